@@ -1,0 +1,1 @@
+"""Terminals and the places that hold them. Nothing here knows an agent."""

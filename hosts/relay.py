@@ -1,0 +1,204 @@
+"""Stands between people and a program: passes bytes both ways, and keeps a copy of the screen."""
+
+import asyncio
+import logging
+import time
+from collections import deque
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
+from typing import Protocol
+
+from termdrive.hosts import pty
+from termdrive.hosts.emulator import Emulator
+from termdrive.hosts.keys import Input, KeyStream
+from termdrive.hosts.terminal import Person
+from termdrive.recognizers.screen import Screen
+
+log = logging.getLogger(__name__)
+
+_QUIET = 0.25
+"""How long a key may take to show on the screen."""
+_SLICE = 512
+"""Bytes emulated between two looks at the keyboard."""
+_MOST_UNREAD = 1 << 20
+_REPLAY_GAP = 0.01
+"""Keys that arrive together read as a paste, or as Alt and a letter."""
+_BANNER_SECONDS = 4
+
+
+class Viewer(Protocol):
+    @property
+    def backlog(self) -> int: ...
+
+    def write(self, data: bytes) -> None: ...
+
+
+class Relay:
+    def __init__(self, size: pty.Size = pty.DEFAULT_SIZE) -> None:
+        self.person = Person()
+        self.on_screen: Callable[[], None] = lambda: None
+        self.takes_typing: Callable[[], bool] = lambda: True
+        self.exit_code: int | None = None
+        self._loop = asyncio.get_running_loop()
+        self._emulator = Emulator(*size)
+        self._screen: Screen | None = None
+        self._pty: pty.Pty | None = None
+        self._unread = bytearray()
+        self._viewers: dict[Viewer, KeyStream] = {}
+        self._out_of_step: set[Viewer] = set()
+        self._holding = False
+        self._held: deque[bytes] = deque()
+        self._replaying = False
+        self._banner = ""
+        self._banner_showing = False
+
+    def spawn(self, command: pty.Command, on_exit: Callable[[int], None]) -> None:
+        def exited(code: int) -> None:
+            self._pty, self.exit_code = None, code
+            on_exit(code)
+
+        self._pty = pty.spawn(command, self._emulator.size, self.show, exited)
+
+    @property
+    def pid(self) -> int | None:
+        return self._pty.pid if self._pty else None
+
+    def write(self, data: bytes) -> None:
+        if self._pty:
+            self._pty.write(data)
+
+    def resize(self, size: pty.Size) -> None:
+        if size != self._emulator.size:
+            self._emulator.resize(*size)
+            self._screen = None
+            if self._pty:
+                self._pty.resize(size)
+
+    # The program's output
+
+    @property
+    def screen(self) -> Screen:
+        self._screen = self._screen or self._emulator.snapshot()
+        return self._screen
+
+    @property
+    def settled(self) -> bool:
+        return not self._unread and not self._emulator.mid_frame
+
+    def show(self, data: bytes) -> None:
+        """Forward first and emulate later: nothing of ours may delay what a person sees."""
+        for viewer in self._viewers:
+            if viewer.backlog > _MOST_UNREAD:
+                self._out_of_step.add(viewer)
+            elif viewer not in self._out_of_step:
+                viewer.write(data)
+        if not self._unread:
+            self._loop.call_soon(self._emulate)
+        self._unread += data
+        if len(self._unread) > _MOST_UNREAD and self._pty:
+            self._pty.pause(True)
+
+    def _emulate(self) -> None:
+        data, self._screen = bytes(self._unread[:_SLICE]), None
+        del self._unread[:_SLICE]
+        if self._unread:
+            self._loop.call_soon(self._emulate)
+        if self._pty and len(self._unread) <= _MOST_UNREAD < len(self._unread) + _SLICE:
+            self._pty.pause(False)
+        try:
+            self._emulator.feed(data)
+            if self.settled:
+                self._catch_up_viewers()
+                self.on_screen()
+        except Exception:
+            log.exception("Reading the screen failed")
+        self._replay()
+
+    def _catch_up_viewers(self) -> None:
+        if not self.settled:
+            return
+        for viewer in [viewer for viewer in self._out_of_step if not viewer.backlog]:
+            self._out_of_step.remove(viewer)
+            viewer.write(self._emulator.restore())
+        if self._banner or self._banner_showing:
+            emulator = self._emulator
+            drawing = emulator.overlay(self._banner) if self._banner else emulator.repaint()
+            self._banner_showing = bool(self._banner)
+            for viewer in self._viewers.keys() - self._out_of_step:
+                viewer.write(drawing)
+
+    # Viewers
+
+    def join(self, viewer: Viewer, restore: bool) -> Callable[[bytes], None]:
+        """Add a viewer, and return the function that takes its input."""
+        self._viewers[viewer] = keys = KeyStream(self._take)
+        if restore:
+            self._out_of_step.add(viewer)
+            self._catch_up_viewers()
+        return keys.feed
+
+    def leave(self, viewer: Viewer) -> None:
+        self._viewers.pop(viewer).flush()
+        self._out_of_step.discard(viewer)
+
+    def announce(self, banner: str) -> None:
+        """Lay a line over the corner of every viewer's screen for a few seconds."""
+        self._banner = banner
+        self._catch_up_viewers()
+        if banner:
+            self._loop.call_later(_BANNER_SECONDS, self.announce, "")
+
+    # A person's keys
+
+    @property
+    def in_use(self) -> bool:
+        return (
+            time.monotonic() - self.person.last_key_at < _QUIET
+            or bool(self._held and self._composer_is_there())
+            or any(keys.unfinished for keys in self._viewers.values())
+        )
+
+    @asynccontextmanager
+    async def keys_held(self) -> AsyncIterator[None]:
+        self._holding = True
+        try:
+            yield
+        finally:
+            self._holding = False
+            self._replay()
+            while self._replaying:  # Whoever keeps dialogs away must go on until the last key.
+                await asyncio.sleep(_REPLAY_GAP)
+
+    def _take(self, kind: Input, data: bytes) -> None:
+        # Detach keys are for `attach`. Ctrl+Z would stop the agent with no shell to wake it.
+        if kind is Input.PASSIVE:
+            self.write(data)
+        elif kind is Input.TYPED:
+            if self._holding or (self._held and self._composer_is_there()):
+                self._held.append(data)
+                self._replay()
+            else:
+                self._forward(data)
+
+    def _forward(self, data: bytes) -> None:
+        self.write(data)
+        self.person.keys += 1
+        self.person.last_key, self.person.last_key_at = data[-16:], time.monotonic()
+
+    def _replay(self, due: bool = False) -> None:
+        """Held keys go only to a composer. While a dialog shows they wait, and new ones pass."""
+        if self._replaying and not due:
+            return
+        self._replaying = bool(self._held) and not self._holding and self._composer_is_there()
+        if self._replaying:
+            self._forward(self._held.popleft())
+            self._replaying = bool(self._held)
+        if self._replaying:
+            self._loop.call_later(_REPLAY_GAP, self._replay, True)
+
+    def _composer_is_there(self) -> bool:
+        try:
+            return self.takes_typing()
+        except Exception:
+            log.exception("Reading the screen failed")
+            return True

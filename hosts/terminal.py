@@ -1,0 +1,47 @@
+"""What a driver needs of a terminal, whether termdrive relays it or only looks on."""
+
+from collections.abc import Callable
+from contextlib import AbstractAsyncContextManager
+from dataclasses import dataclass
+from typing import Protocol
+
+from termdrive.recognizers.screen import Screen
+
+
+@dataclass
+class Person:
+    """What is known of whoever is at the keyboard."""
+
+    keys: int = 0
+    """Grows with every burst of typing that reaches the program."""
+    last_key: bytes = b""
+    last_key_at: float = float("-inf")
+    """On `time.monotonic`."""
+
+
+class Terminal(Protocol):
+    person: Person
+    on_screen: Callable[[], None]
+    """Called when `screen` has changed and is whole."""
+    takes_typing: Callable[[], bool]
+    """Says whether held keys may be replayed now."""
+
+    @property
+    def screen(self) -> Screen: ...
+
+    @property
+    def pid(self) -> int | None:
+        """The program's process, or None once it has ended."""
+
+    @property
+    def settled(self) -> bool:
+        """`screen` shows all that the program has written, and no half of a frame."""
+
+    @property
+    def in_use(self) -> bool:
+        """A person has typed so lately that the screen may not show it yet."""
+
+    def write(self, data: bytes) -> None: ...
+
+    def keys_held(self) -> AbstractAsyncContextManager[None]:
+        """Keep a person's keys back, and replay them at the end."""

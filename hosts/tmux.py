@@ -1,0 +1,74 @@
+"""The tmux host: one private server for each session, with none of the user's config."""
+
+import subprocess
+from pathlib import Path
+
+from termdrive.hosts.host import Address, Host, HostError
+from termdrive.hosts.pty import DEFAULT_SIZE, Command
+
+# -q lets an older tmux pass over the options that it does not have.
+_CONFIG = r"""
+set -g status off
+set -g prefix None
+set -g prefix2 None
+set -g mouse on
+set -g history-limit 50000
+set -g set-titles on
+set -g set-titles-string '#T'
+set -s escape-time 10
+set -s focus-events on
+set -s set-clipboard on
+set -g default-terminal TERMINAL
+set -gq allow-passthrough on
+set -sq extended-keys always
+set -sq extended-keys-format csi-u
+set -saq terminal-features '*:extkeys:RGB:hyperlinks'
+unbind -q -n MouseDown3Pane
+unbind -q -n M-MouseDown3Pane
+bind -n MouseDown3Pane send-keys -M
+bind -n 'C-\' detach-client
+bind -n C-z detach-client
+"""
+
+
+class Tmux(Host):
+    name = "tmux"
+    has_pane = True
+
+    def __init__(self, program: str) -> None:
+        self.program = program
+
+    def launch(self, command: Command, sockets: Path) -> Address:
+        socket, config = sockets / "tmux", sockets / "tmux.conf"
+        config.write_text(_CONFIG.replace("TERMINAL", _terminal_type()), encoding="utf-8")
+        columns, lines = DEFAULT_SIZE
+        # Not through libtmux, which cannot give the server an environment of its own: that is
+        # the one way to a pane that keeps secrets out of argv.
+        server = [self.program, "-u", "-S", str(socket), "-f", str(config)]
+        session = ["new-session", "-d", "-x", str(columns), "-y", str(lines), "-P", "-F", "#D"]
+        started = subprocess.run(
+            [*server, *session, "--", *(_argument(word) for word in command.argv)],
+            env=command.env,
+            cwd=command.cwd,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
+        )
+        if started.returncode or not started.stdout:
+            raise HostError(f"tmux did not start ({started.stderr.strip()}); try --host pty.")
+        return {"socket": str(socket), "pane": started.stdout.strip(), "program": self.program}
+
+    def client(self, address: Address, env: dict[str, str]) -> Command:
+        return Command([self.program, "-u", "-S", address["socket"], "attach-session"], env, "/")
+
+
+def _argument(word: str) -> str:
+    """tmux takes a final semicolon for the end of its command."""
+    return f"{word[:-1]}\\;" if word.endswith(";") else word
+
+
+def _terminal_type() -> str:
+    """Tools that the agent runs need a terminfo entry, and older systems lack tmux's own."""
+    folders = ("/usr/share/terminfo", "/lib/terminfo")
+    known = any(Path(f, letter, "tmux-256color").exists() for f in folders for letter in ("t", "74"))
+    return "tmux-256color" if known else "screen-256color"

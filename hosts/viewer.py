@@ -1,0 +1,111 @@
+"""Shows a session in this terminal until the person leaves, and restores the terminal after."""
+
+import asyncio
+import os
+import signal
+import socket
+import struct
+import sys
+from collections.abc import AsyncIterator, Callable
+from contextlib import suppress
+
+from termdrive.hosts import pty
+from termdrive.hosts.console import open_console
+from termdrive.hosts.emulator import INPUT_MODES
+from termdrive.hosts.keys import Input, KeyStream
+
+# A viewer sends frames: a length and that many bytes of input, or a length of 0 and its size.
+_LENGTH, _SIZE = struct.Struct("!I"), struct.Struct("!HH")
+_LARGEST_SIDE = 1000
+_ENTER_ALTERNATE, _LEAVE_ALTERNATE = b"\x1b[?1049h", b"\x1b[?1049l"
+_KEYBOARD_RESET = b"\x1b[<8u\x1b[>4m"
+_MODES_RESET = b"\x1b[0m\x1b[?25h\x1b[?7h\x1b[?2026l\x1b[0 q\x1b>" + b"".join(
+    b"\x1b[?%dl" % mode for mode in INPUT_MODES
+)
+
+
+async def read_frames(reader: asyncio.StreamReader) -> AsyncIterator[bytes | pty.Size]:
+    """The runner's end of a viewer's connection."""
+    with suppress(asyncio.IncompleteReadError, ConnectionError):
+        while True:
+            (length,) = _LENGTH.unpack(await reader.readexactly(_LENGTH.size))
+            if length:
+                yield await reader.readexactly(length)
+            else:
+                columns, lines = _SIZE.unpack(await reader.readexactly(_SIZE.size))
+                yield min(max(columns, 2), _LARGEST_SIDE), min(max(lines, 2), _LARGEST_SIDE)
+
+
+def view(runner: socket.socket, client: pty.Command | None) -> None:
+    """Show the runner's bytes or, if a multiplexer holds it, that multiplexer's `client`."""
+    asyncio.run(_Viewer().run(runner, client))
+
+
+class _Viewer:
+    def __init__(self) -> None:
+        self._alternate = False
+        self._tail = b""
+        self._send: Callable[[bytes], None]
+        self._resize: Callable[[pty.Size], None]
+
+    async def run(self, runner: socket.socket, client: pty.Command | None) -> None:
+        self._done = asyncio.Event()
+        if sys.platform != "win32":
+            for number in (signal.SIGTERM, signal.SIGHUP, signal.SIGINT, signal.SIGQUIT):
+                asyncio.get_running_loop().add_signal_handler(number, self._done.set)
+        reader, writer = await asyncio.open_connection(sock=runner)
+        keys = KeyStream(self._take)
+        self._console = open_console(
+            lambda data: keys.feed(data) if data else self._done.set(),
+            lambda size: self._resize(size),
+        )
+        pane = None
+        try:
+            if client:
+                pane = pty.spawn(client, self._console.size, self._show, lambda _: self._done.set())
+                self._send, self._resize = pane.write, pane.resize
+            else:
+                self._send = lambda data: writer.write(_LENGTH.pack(len(data)) + data)
+                self._resize = lambda size: writer.write(_LENGTH.pack(0) + _SIZE.pack(*size))
+                self._resize(self._console.size)
+            following = asyncio.create_task(self._follow(reader))
+            await self._done.wait()
+            following.cancel()
+            keys.flush()
+        finally:
+            self._console.close(self._farewell())
+            writer.close()
+            if pane:
+                await self._dismiss(pane)
+
+    async def _follow(self, reader: asyncio.StreamReader) -> None:
+        with suppress(ConnectionError):
+            while data := await reader.read(65536):
+                self._show(data)
+        self._done.set()
+
+    def _take(self, kind: Input, data: bytes) -> None:
+        if kind is Input.DETACH:
+            self._done.set()
+        elif not self._done.is_set():
+            self._send(data)
+
+    def _show(self, data: bytes) -> None:
+        seen, self._tail = self._tail + data, (self._tail + data)[-len(_ENTER_ALTERNATE) :]
+        entered, left = seen.rfind(_ENTER_ALTERNATE), seen.rfind(_LEAVE_ALTERNATE)
+        if entered != left:
+            self._alternate = entered > left
+        self._console.write(data)
+
+    def _farewell(self) -> bytes:
+        # CAN ends a sequence that was cut short. Each screen has keyboard flags of its own.
+        leave = b"\x1b[r" + _LEAVE_ALTERNATE if self._alternate else b"\x1b[999B\r\n"
+        return b"\x18" + _KEYBOARD_RESET + leave + _KEYBOARD_RESET + _MODES_RESET
+
+    async def _dismiss(self, pane: pty.Pty) -> None:
+        """End the multiplexer's client, once it has had time to pass on the last keys."""
+        self._done.clear()
+        for number, patience in ((0, 0.05), (signal.SIGTERM, 1.0)):
+            with suppress(ProcessLookupError, TimeoutError):
+                os.kill(pane.pid, number)
+                await asyncio.wait_for(self._done.wait(), patience)

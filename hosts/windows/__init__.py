@@ -1,0 +1,1 @@
+"""The pseudo-console and the console on Windows."""

@@ -1,0 +1,1 @@
+"""Pure functions from a `Screen` to a `Reading`, one subpackage per agent."""

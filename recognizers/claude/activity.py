@@ -1,0 +1,73 @@
+"""Reads what surrounds Claude's composer: a running turn, its queue and the permission mode.
+
+Each function returns the row that shows the thing, or None.
+"""
+
+import re
+
+from termdrive.recognizers.claude.composer import Box
+from termdrive.recognizers.screen import Row, Screen
+
+_SPINNER = re.compile(r"[·✢✳✶✻✽*] (\S[^·]*…|.* · [Rr]etrying in )")
+_INTERRUPT_HINT = re.compile(r"(^\s+|· )esc to inter")
+_QUEUE_NOTE = re.compile(r"\s+(⎿\s+Queued\b|(⎿\s+)?\S+( \S+)? to send now$)")
+_MARKER = re.compile(r"\s+(?:-- [A-Z ]+ --\s+)?(?:⏵⏵|⏸)\ufe0e? ([a-z' ]+)")
+_MARKER_REPLACED = re.compile(r"\s+(❯ )?[/!+]|.*\bagain to\b|\s+Pasting")
+_MODES = {
+    "manual": "default",
+    "accept": "acceptEdits",
+    "plan": "plan",
+    "auto": "auto",
+    "don't": "dontAsk",
+    "bypass": "bypassPermissions",
+}
+
+
+def find_turn(screen: Screen, box: Box) -> int | None:
+    sign = screen.rows[box.rows.start][0]
+    if box.coloured and sign.data in ("❯", ">"):
+        # While text streams below a draft, the greyed sign is all that there is to see.
+        return box.rows.start if sign.style.faint else None
+    for y in range(box.footer, len(screen.rows)):
+        if _INTERRUPT_HINT.search(screen.rows[y].text):
+            return y
+    for y in reversed(range(box.top_rule)):
+        text = screen.rows[y].text
+        if text[:1].strip() and not text.startswith("❯"):
+            return y if _SPINNER.match(text) else None
+    return None
+
+
+def find_queue(screen: Screen, box: Box) -> int | None:
+    first = screen.rows[box.rows.start]
+    if first.text[2:].startswith("Press up to edit q") and (first[3].style.faint or not box.coloured):
+        return box.rows.start
+    note = None
+    for y in reversed(range(box.top_rule)):
+        row = screen.rows[y]
+        if _QUEUE_NOTE.match(row.text) and (row.lead.faint or not box.coloured):
+            note = y
+        elif _is_queued_prompt(row):
+            return y
+        elif row.text.startswith("❯"):
+            return note
+        elif row.text.startswith(("●", "⏺")):
+            break
+    return None
+
+
+def _is_queued_prompt(row: Row) -> bool:
+    """Indented like the model's text, but on the background of a prompt."""
+    return row.text.startswith("  ❯ ") and row.lead.bg is not None
+
+
+def find_mode(screen: Screen, box: Box) -> tuple[str | None, int | None]:
+    footer = range(box.footer, len(screen.rows))
+    # From the bottom, because a custom status line sits above the marker.
+    for y in reversed(footer):
+        if marker := _MARKER.match(screen.rows[y].text):
+            words = marker[1].split()
+            return (_MODES.get(words[0]) if words else None), y
+    if not footer or any(_MARKER_REPLACED.match(screen.rows[y].text) for y in footer):
+        return None, None
+    return "default", None

@@ -1,0 +1,149 @@
+"""Finds Claude's dialogs and pickers, and names their kind.
+
+Each finder returns the panel and its rows, or None and no rows.
+"""
+
+import re
+from collections.abc import Sequence
+
+from termdrive.recognizers.claude.composer import Box, is_rule
+from termdrive.recognizers.claude.options import Choices, read_choices
+from termdrive.recognizers.reading import DialogKind, Option, Panel
+from termdrive.recognizers.screen import Row, Screen
+
+_Found = tuple[Panel | None, range]
+_NOTHING: _Found = (None, range(0))
+
+_KEY_HINT = re.compile(r"(?i)\b(enter|esc|tab|space|ctrl[+-]\w|s) to \w|[↑←]")
+_WAITS_FOR_COMPOSER = re.compile(r"\s+(Send or clear your|You can answer in)")
+_BELOW_A_DIVIDER = re.compile(r"\s*(❯ )?(\d+\. |Chat about this)")
+_QUESTION_TABS = re.compile(r"\s*(Ask( ·|  )|(←\s+)?[☐☒] )")
+_PICKER_TITLE = re.compile(r"(?i)(select|choose|search|resume session|rewind|effort|theme)\b")
+_PLAN_TITLE = re.compile(r"Ready to code\?|Exit plan mode\?")
+_ASKS_PERMISSION = re.compile(r"Do you want to|Would you like to|Allow |Enter plan mode\?")
+_FOCUSED_TASK = re.compile(r"\s*❯ [●◯⏺]")
+_SLIDER_MARK = "▲"
+
+
+def panel_alone(screen: Screen) -> _Found:
+    """A panel that has taken the composer's place."""
+    rows = screen.rows
+    filled = [y for y, row in enumerate(rows) if row.text]
+    if not filled:
+        return _NOTHING
+    stop = filled[-1] + 1
+    if screen.cursor.visible and screen.cursor.y >= stop - 1 and not rows[stop - 1].indent:
+        return _NOTHING  # A shell's prompt, below whatever Claude left behind.
+    top = _top_rule(screen, stop)
+    if top is not None and top > 0 and rows[top - 1].text[1:2] == "\xa0":
+        return _NOTHING  # The lower rule of a dead composer.
+    place = range(0 if top is None else top + 1, stop)
+    panel = _read(rows[place.start : stop], screen.columns, framed=top is not None)
+    # With its rule out of sight, only a focus or a line of keys makes it a panel.
+    if top is None and not panel.hints and panel.selected is None:
+        return _NOTHING
+    return panel, place
+
+
+def panel_above(screen: Screen, box: Box) -> _Found:
+    """A panel that waits above the composer, which keeps the keys until it is empty."""
+    rows, stop = screen.rows, max(box.top_rule, 0)
+    top = _top_rule(screen, stop)
+    place = range(0 if top is None else top + 1, stop)
+    inside = [rows[y] for y in place]
+    outdented = (row for row in inside if row.text[:1].strip() and row.text[0] not in "╌─")
+    if next(outdented, None):
+        return _NOTHING  # The transcript goes on below that rule.
+    waits = any(_WAITS_FOR_COMPOSER.match(row.text) and row.lead.faint for row in inside)
+    if top is None and not waits:
+        return _NOTHING
+    panel = _read(inside, screen.columns, framed=top is not None)
+    return (panel, place) if waits or panel.options or panel.hints else _NOTHING
+
+
+def panel_below(screen: Screen, box: Box) -> _Found:
+    """The list of background tasks, which is passive until it has a pointer."""
+    for y in range(box.footer, len(screen.rows)):
+        if _FOCUSED_TASK.match(screen.rows[y].text):
+            return Panel(DialogKind.PICKER, "Background tasks"), range(y, y + 1)
+    return _NOTHING
+
+
+def _top_rule(screen: Screen, stop: int) -> int | None:
+    rows = screen.rows
+    for y in reversed(range(stop)):
+        divides_a_list = y + 1 < stop and _BELOW_A_DIVIDER.match(rows[y + 1].text)
+        if is_rule(rows[y], screen.columns) and not divides_a_list:
+            return y
+    return None
+
+
+def _read(rows: Sequence[Row], columns: int, framed: bool) -> Panel:
+    heading = _heading(rows, framed)
+    title = "" if heading is None else rows[heading].text.strip()
+    asks = bool(_QUESTION_TABS.match(title))
+    described = asks or bool(_PICKER_TITLE.match(title) or _PLAN_TITLE.match(title))
+    choices = _slider(rows) or read_choices(rows, columns, described)
+    start = 0 if heading is None else heading + 1
+    above = rows[start : choices.rows.start] if choices.options else rows[start:]
+    body = "\n".join(row.text.strip() for row in above if row.text.strip(" ╌─"))
+    below = rows[choices.rows.stop :] if choices.options else [r for r in rows if r.text][-2:]
+    hints = " ".join(row.text.strip() for row in below if _KEY_HINT.search(row.text))
+    if hints.startswith("Press Enter to continue") and choices.selected is None:
+        return Panel(DialogKind.CONFIRM, title, body, (Option("Continue"),), 0, hints)
+    kind = DialogKind.QUESTION if asks else _kind(title, body, choices)
+    if kind in (DialogKind.QUESTION, DialogKind.PLAN) and not described:
+        choices = read_choices(rows, columns, described=True)
+    if asks:
+        title, body = " ".join(body.split()), title
+    return Panel(kind, title, body, choices.options, choices.selected, hints, choices.on_button)
+
+
+def _heading(rows: Sequence[Row], framed: bool) -> int | None:
+    filled = [y for y, row in enumerate(rows) if row.text]
+    if not framed:  # The first-run screens have a drawing above their heading.
+        worded = [y for y in filled if rows[y].text.strip()[:1].isalpha()]
+        titled = (y for y in worded if _PICKER_TITLE.match(rows[y].text.strip()))
+        filled = [*titled, *(y for y in worded if rows[y].lead.bold), *worded]
+    return filled[0] if filled else None
+
+
+def _kind(title: str, body: str, choices: Choices) -> DialogKind:
+    labels = [option.label for option in choices.options]
+
+    def offers(*starts: str) -> bool:
+        return any(label.startswith(starts) for label in labels)
+
+    if _PICKER_TITLE.match(title):
+        return DialogKind.PICKER
+    if offers("Type something", "Chat about this", "Submit answers"):
+        return DialogKind.QUESTION
+    if _PLAN_TITLE.match(title) or offers("Yes, manually approve"):
+        return DialogKind.PLAN
+    if offers("Yes, I trust this") or title.startswith("Do you trust"):
+        return DialogKind.TRUST
+    if offers("Resume from summary"):
+        return DialogKind.RESUME
+    if offers("Stop and wait for limit"):
+        return DialogKind.LIMIT
+    if not offers("Yes"):
+        return DialogKind.OTHER
+    about_a_key = "API key" in title
+    if labels[0].startswith("Yes") and _ASKS_PERMISSION.search(f"{title} {body}") and not about_a_key:
+        return DialogKind.PERMISSION
+    return DialogKind.CONFIRM if offers("No") else DialogKind.OTHER
+
+
+def _slider(rows: Sequence[Row]) -> Choices | None:
+    """The effort scale: a mark on a line, with the levels written below it."""
+    for y, (scale, levels) in enumerate(zip(rows, rows[1:], strict=False)):
+        line = re.search(f"─*{_SLIDER_MARK}[─┆]*", scale.text)
+        if not line or len(line[0]) < 8:
+            continue
+        words = [w for w in re.finditer(r"[a-z]+", levels.text) if w.start() <= line.end()]
+        mark = scale.text.index(_SLIDER_MARK)
+        distances = [abs((word.start() + word.end()) / 2 - mark) for word in words]
+        if distances:
+            options = tuple(Option(word[0]) for word in words)
+            return Choices(options, distances.index(min(distances)), range(y, y + 2))
+    return None

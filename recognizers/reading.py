@@ -1,0 +1,94 @@
+"""What a recognizer makes of a screen."""
+
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+
+def squash(text: str) -> str:
+    """Drop all whitespace: a screen wraps and pads text, and cannot show where."""
+    return "".join(text.split())
+
+
+@dataclass(frozen=True)
+class Empty:
+    """A live composer that holds nothing, though it may show a placeholder."""
+
+
+@dataclass(frozen=True)
+class Draft:
+    text: str
+    partial: bool = False
+    """Only a part of the draft fits on the screen."""
+    maybe_placeholder: bool = False
+    """The screen has no colours, and a placeholder would look just the same."""
+
+    def matches(self, text: str | None) -> bool:
+        if text is None:
+            return False
+        shown, whole = squash(self.text), squash(text)
+        return bool(shown) and (shown in whole if self.partial else shown == whole)
+
+
+@dataclass(frozen=True)
+class Absent:
+    """No live composer was recognised."""
+
+
+Composer = Empty | Draft | Absent
+
+
+class DialogKind(StrEnum):
+    TRUST = "trust"
+    PERMISSION = "permission"
+    QUESTION = "question"
+    PLAN = "plan"
+    RESUME = "resume"
+    LIMIT = "limit"
+    CONFIRM = "confirm"
+    PICKER = "picker"
+    OTHER = "other"
+
+
+@dataclass(frozen=True)
+class Option:
+    label: str
+    detail: str = ""
+    checked: bool | None = None
+    """None unless the option is a checkbox."""
+    current: bool = False
+    """A picker marks the value that is in force."""
+    number: int | None = None
+
+
+@dataclass(frozen=True)
+class Panel:
+    """A dialog as the screen shows it."""
+
+    kind: DialogKind
+    title: str = ""
+    body: str = ""
+    options: tuple[Option, ...] = ()
+    selected: int | None = None
+    hints: str = ""
+    """The keys that the panel offers, as it words them."""
+    on_button: bool = False
+    """The focus is on the Next or Submit row below a list of checkboxes."""
+
+    @property
+    def labels(self) -> list[str]:
+        return [option.label for option in self.options]
+
+
+@dataclass(frozen=True)
+class Reading:
+    composer: Composer = Absent()
+    generating: bool = False
+    queued: bool = False
+    mode: str | None = None
+    dialog: Panel | None = None
+    evidence: tuple[tuple[int, str], ...] = field(default=(), compare=False)
+    """The rows that decided the reading, each with what it showed."""
+
+    @property
+    def draft(self) -> str | None:
+        return self.composer.text if isinstance(self.composer, Draft) else None
