@@ -6,8 +6,6 @@ from typing import ClassVar
 
 from termdrive.hosts.pty import Command
 
-HOSTS = ("auto", "tmux", "zellij", "pty", "conpty", "none")
-
 Address = dict[str, str]
 """How to find a launched runner's terminal again."""
 

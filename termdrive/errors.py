@@ -1,12 +1,17 @@
 """The errors that termdrive raises. Each message is one sentence and the next step."""
 
-from typing import ClassVar
+from typing import Any, ClassVar
 
 
 class TermdriveError(Exception):
     """The base of them all. `exit_code` is what the command line exits with."""
 
     exit_code: ClassVar[int] = 1
+
+    def __init__(self, message: str, data: dict[str, Any] | None = None) -> None:
+        super().__init__(message)
+        self.data = data
+        """The receipt or status at the time, with the dialog if one is open."""
 
 
 class UsageError(TermdriveError):

@@ -1,0 +1,53 @@
+"""One subpackage for each agent, behind the protocol in `protocol.py`.
+
+Nothing here is imported until it is needed: most commands never touch an adapter.
+"""
+
+import os
+import shutil
+from collections.abc import Mapping
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from termdrive.config import Config, Profile
+from termdrive.errors import TermdriveError
+from termdrive.spec import Spec
+
+if TYPE_CHECKING:
+    from termdrive.agents.protocol import Agent
+
+_ADAPTERS = {
+    ("claude", "terminal"): "claude.relayed:RelayedClaude",
+    ("claude", "adopted"): "claude.adopted:AdoptedClaude",
+    ("claude", "sdk"): "claude.sdk:SdkClaude",
+    ("opencode", "server"): "opencode.agent:OpenCode",
+    ("opencode", "acp"): "opencode.acp:AcpOpenCode",
+    ("codex", "server"): "codex.agent:Codex",
+}
+_OPENCODE_NAMES = {
+    "auto": ("opencode", "opencode2"),
+    "stable": ("opencode",),
+    "v2": ("opencode2", "opencode"),
+}
+
+
+def adapter(spec: Spec) -> "type[Agent]":
+    module, _, name = _ADAPTERS[spec.agent, spec.runtime].partition(":")
+    found: type[Agent] = getattr(import_module(f"{__name__}.{module}"), name)
+    return found
+
+
+def find_program(agent: str, env: Mapping[str, str], config: Config, profile: Profile) -> str:
+    """The one choice of binary, for every use of it."""
+    variable = f"TERMDRIVE_{agent.upper()}_PATH"
+    chosen = profile.command or env.get(variable)
+    usual = _OPENCODE_NAMES[config.opencode] if agent == "opencode" else (agent,)
+    for name in (os.path.expanduser(chosen),) if chosen else usual:
+        if found := shutil.which(name, path=env.get("PATH")):
+            return os.path.abspath(found)
+    if chosen:
+        source = "the profile's command" if profile.command else variable
+        raise TermdriveError(f"{chosen} is not a program; correct {source}.")
+    raise TermdriveError(
+        f"{agent} is not on PATH; run `termdrive install {agent}`, or set {variable}."
+    )

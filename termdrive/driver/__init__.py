@@ -1,0 +1,1 @@
+"""Acting on a terminal: the draft guard, delivery and dialogs."""

@@ -1,0 +1,3 @@
+from termdrive.cli import main
+
+main()

@@ -1,0 +1,182 @@
+"""Claude's dialogs as data: gives each an id, and answers it by label."""
+
+import asyncio
+import re
+import time
+import uuid
+from dataclasses import dataclass, field
+
+from termdrive.agents.choices import ALWAYS, ONCE, REJECT, find_option, require_one, require_option
+from termdrive.agents.claude.gate import Tool, ToolGate
+from termdrive.agents.claude.prose import prepare
+from termdrive.driver.dialogs import Chooser, identity, place_of
+from termdrive.driver.driver import SPACE, Driver
+from termdrive.errors import TermdriveError
+from termdrive.hosts.keys import PASTE_END, PASTE_START
+from termdrive.recognizers.reading import DialogKind, Draft, Panel
+from termdrive.spec import POLICIES, Spec
+from termdrive.values import Dialog
+
+_DEAF_SECONDS = 0.35
+"""Claude ignores Enter for this long after a dialog appears."""
+_CHANGES_MODE = re.compile(r"switch to|\bmode\b|all edits|accept edits|shift\+tab|bypass")
+_FREE_TEXT = ("Type something", "Tell Claude what", "Type here to")
+_SUBMIT = "Submit answers"
+
+
+@dataclass
+class Shown:
+    panel: Panel
+    tool: Tool | None
+    id: str = field(default_factory=lambda: f"d-{uuid.uuid4().hex[:8]}")
+    since: float = field(default_factory=time.monotonic)
+    policy_failed: bool = False
+
+    def as_dialog(self) -> Dialog:
+        panel, tool = self.panel, self.tool
+        return Dialog(
+            self.id,
+            panel.kind,
+            panel.title,
+            panel.labels,
+            panel.body,
+            tool=tool and tool.name,
+            input=tool and tool.input,
+            multiple=any(option.checked is not None for option in panel.options),
+            free_text=_text_row(panel) is not None,
+        )
+
+
+class Dialogs:
+    def __init__(self, driver: Driver, gate: ToolGate) -> None:
+        self._driver, self._gate = driver, gate
+        self.shown: Shown | None = None
+
+    def observe(self) -> None:
+        panel, shown = self._driver.reading.dialog, self.shown
+        if shown:
+            tool_ended = shown.tool and shown.tool.id not in self._gate.tools
+            next_tool = tool_ended and any(not t.decided for t in self._gate.tools.values())
+            if panel and identity(panel) == identity(shown.panel) and not next_tool:
+                shown.panel = panel
+                return
+            if shown.tool and shown.panel.kind is DialogKind.PERMISSION and panel is None:
+                shown.tool.decided = shown.tool.asked
+        about_a_tool = (DialogKind.PERMISSION, DialogKind.QUESTION, DialogKind.PLAN)
+        tool = self._gate.behind(panel) if panel and panel.kind in about_a_tool else None
+        self.shown = panel and Shown(panel, tool)
+
+    def policy_choice(self, spec: Spec, first_run: bool) -> str | None:
+        """The option that the session's policies choose in the open dialog."""
+        if self.shown is None or self.shown.policy_failed:
+            return None
+        panel = self.shown.panel
+        if panel.kind in POLICIES:
+            key, starts = POLICIES[panel.kind]
+            start = starts.get(getattr(spec, key))
+            return next((label for label in panel.labels if start and label.startswith(start)), None)
+        if not (spec.unattended and first_run) or panel.selected is None:
+            return None
+        if panel.title.startswith("Choose the text style") or panel.labels == ["Continue"]:
+            return panel.labels[panel.selected]
+        return "Yes" if "API key" in panel.title and "Yes" in panel.labels else None
+
+    async def answer(self, choices: list[str], text: str | None) -> None:
+        shown = self.shown
+        assert shown
+        panel = shown.panel
+        if panel.kind is DialogKind.OTHER or not panel.options:
+            raise TermdriveError("termdrive does not know this dialog; answer it after `attach`.")
+        if isinstance(self._driver.reading.composer, Draft):
+            raise TermdriveError(
+                "A draft has the keyboard, so nothing was answered; send it or `termdrive clear` it."
+            )
+        await asyncio.sleep(shown.since + _DEAF_SECONDS - time.monotonic())
+        if self.shown is not shown:
+            raise TermdriveError("The dialog closed first, so nothing was answered.")
+        if panel.kind is DialogKind.QUESTION:
+            await self._answer_pages(list(choices), text)
+        elif text is not None:
+            await self._write_in(panel, text)
+        else:
+            index = _option(panel, require_one(choices))
+            await Chooser(self._driver, panel).commit(place_of(panel, index))
+
+    async def _answer_pages(self, choices: list[str], text: str | None) -> None:
+        """Each page takes its options from the front, and the text goes to the first left over."""
+        while panel := self._driver.reading.dialog:
+            chooser = Chooser(self._driver, panel)
+            if panel.labels[:1] == [_SUBMIT]:
+                return await chooser.commit(_option(panel, choices[0]) if choices else 0)
+            if not choices and text is None:
+                return
+            if any(option.checked is not None for option in panel.options):
+                await self._tick(chooser, choices, text)
+                text = text if choices else None
+            elif choices and not (text is not None and _option(panel, choices[0]) == _text_row(panel)):
+                if _option(panel, choices[0]) == _text_row(panel):
+                    raise TermdriveError("That option takes your own words; give them with --text.")
+                await chooser.commit(_option(panel, choices.pop(0)))
+            else:
+                assert text is not None
+                await self._write_in(panel, text)
+                choices, text = choices[1:], None
+            following = self._driver.reading.dialog
+            if not following or following.kind is not DialogKind.QUESTION:
+                return
+
+    async def _tick(self, chooser: Chooser, choices: list[str], text: str | None) -> None:
+        panel, wanted = chooser.panel, set[int]()
+        while choices and (index := find_option(choices[0], panel.labels)) not in (None, *wanted):
+            assert index is not None
+            wanted.add(index)
+            choices.pop(0)
+        if choices and not wanted:
+            require_option(choices[0], panel.labels)
+        boxes = [n for n, option in enumerate(panel.options) if option.checked is not None]
+        for index in boxes[:-1]:  # The last box is the row for free text.
+            if panel.options[index].checked != (index in wanted):
+                await chooser.focus(index)
+                self._driver.press(SPACE)
+                await self._driver.expect(
+                    "the box to change",
+                    lambda _, n=index: chooser.panel.options[n].checked == (n in wanted),  # type: ignore[misc]
+                )
+        if text is not None and not choices:
+            await self._type(chooser, boxes[-1], text)
+        await chooser.commit(len(boxes))
+
+    async def _write_in(self, panel: Panel, text: str) -> None:
+        if (row := _text_row(panel)) is None:
+            raise TermdriveError("This dialog takes no text, or already holds some; see `attach`.")
+        chooser = Chooser(self._driver, panel)
+        await self._type(chooser, row, text)
+        await chooser.commit(row)
+
+    async def _type(self, chooser: Chooser, row: int, text: str) -> None:
+        if _text_row(chooser.panel) != row:
+            raise TermdriveError("The dialog already holds a person's text; see `attach`.")
+        text = prepare(f"x{text}").text[1:]
+        await chooser.focus(row)
+        self._driver.press(PASTE_START + text.encode() + PASTE_END)
+        await self._driver.expect(
+            "our text to show", lambda _: not chooser.panel.labels[row].startswith(_FREE_TEXT)
+        )
+
+
+def _text_row(panel: Panel) -> int | None:
+    return next((n for n, label in enumerate(panel.labels) if label.startswith(_FREE_TEXT)), None)
+
+
+def _option(panel: Panel, choice: str) -> int:
+    labels, word = panel.labels, choice.lower()
+    if panel.kind in POLICIES and (start := POLICIES[panel.kind][1].get(word)):
+        return require_option(start, labels)
+    if panel.kind is not DialogKind.PERMISSION or word not in (ONCE, ALWAYS, REJECT):
+        return require_option(choice, labels)
+    for index, label in enumerate(labels):
+        lasting = label.startswith("Yes, ") and not _CHANGES_MODE.search(label)
+        if {ONCE: label == "Yes", ALWAYS: lasting, REJECT: label.startswith("No")}[word]:
+            return index
+    why = " that leaves the mode as it is" if word == ALWAYS else ""
+    raise TermdriveError(f"This dialog has no {word!r} option{why}; they are: {'; '.join(labels)}.")

@@ -1,0 +1,109 @@
+"""The external-editor route: the one way in and out of Claude's composer that is exact.
+
+Ctrl+G makes Claude hand the composer's text to `$VISUAL`, and take back what that leaves.
+"""
+
+import os
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+from collections.abc import Mapping
+from pathlib import Path
+
+from termdrive.agents.claude import editor_shim
+from termdrive.agents.claude.editor_shim import FILL, FOUND, PERSONAL_EDITOR, REPLACE
+from termdrive.driver.driver import STEP_SECONDS, Driver
+from termdrive.driver.guard import NotNow
+from termdrive.recognizers.reading import Absent, Draft, Empty
+from termdrive.values import Reason
+
+_OPEN = b"\x07"
+
+
+class EditorUnavailable(Exception):
+    """Ctrl+G did not run our program: the key is rebound, or a setting names another editor."""
+
+
+class Editor:
+    def __init__(self, driver: Driver, folder: Path) -> None:
+        self._driver, self._folder = driver, folder / "editor"
+        self.works = True
+
+    def install(self, env: Mapping[str, str]) -> dict[str, str]:
+        """Write the program, and return the variables that make Claude use it."""
+        self._folder.mkdir()
+        personal = _personal_editor(env)
+        argv = [sys.executable, "-I", "-S", editor_shim.__file__, str(self._folder)]
+        # Claude splits $VISUAL at spaces and runs it with no shell.
+        if sys.platform == "win32":
+            visual = "cmd.exe /d /c call %TERMDRIVE_EDITOR%"
+            shim = subprocess.list2cmdline(argv)
+            return {"VISUAL": visual, "TERMDRIVE_EDITOR": shim, PERSONAL_EDITOR: personal}
+        # By its name Claude words its hint, and knows an editor that has a window of its own.
+        name = re.sub(r"[^\w.-]", "", os.path.basename(personal.split()[0])) or "editor"
+        program = self._folder / "bin" / name
+        program.parent.mkdir()
+        program.write_text(f'#!/bin/sh\nexec {shlex.join(argv)} "$@"\n', encoding="utf-8")
+        program.chmod(0o700)
+        return {"VISUAL": str(program), PERSONAL_EDITOR: personal}
+
+    async def fill(self, text: str) -> None:
+        """Put `text` in the composer, if Claude itself says that it is empty."""
+        if await self._swap(FILL, text):
+            raise NotNow(Reason.FOREIGN_DRAFT)
+        await self._driver.expect(
+            "our text to show", lambda reading: isinstance(reading.composer, Draft)
+        )
+        self._driver.claim(self._driver.reading.draft)
+
+    async def take(self) -> str:
+        """Empty the composer, and return exactly what it held."""
+        shell_mode = self._driver.terminal.screen.text.count("\n!\xa0")
+        found = await self._swap(REPLACE, "")
+        await self._driver.watch(lambda r: isinstance(r.composer, Empty) or r.draft == "!", 2)
+        return f"!{found}" if shell_mode else found
+
+    async def _swap(self, request: str, text: str) -> str:
+        if not self.works:
+            raise EditorUnavailable
+        driver, found, staged = self._driver, self._folder / FOUND, self._folder / request
+        found.unlink(missing_ok=True)
+        draft = staged.with_suffix(".new")
+        draft.write_bytes(text.encode())
+        draft.replace(staged)
+        driver.press(_OPEN)
+        try:
+            await driver.watch(
+                lambda reading: not isinstance(reading.composer, Absent) and found.exists(),
+                STEP_SECONDS,
+            )
+        finally:
+            never_taken = _withdraw(staged)
+        if never_taken:
+            self.works = False
+            raise EditorUnavailable
+        await driver.expect("the editor to return", lambda _: found.exists())
+        content = found.read_text(encoding="utf-8", errors="replace")
+        found.unlink()
+        return content
+
+
+def _withdraw(request: Path) -> bool:
+    try:
+        request.unlink()
+    except FileNotFoundError:
+        return False
+    return True
+
+
+def _personal_editor(env: Mapping[str, str]) -> str:
+    """The editor that Claude would have chosen. In a session within a session, ours is skipped."""
+    for variable in (PERSONAL_EDITOR, "VISUAL", "EDITOR"):
+        if env.get(variable, "").strip():
+            return env[variable].strip()
+    if sys.platform == "win32":
+        return "notepad"
+    found = (name for name in ("code", "vi", "nano") if shutil.which(name, path=env.get("PATH")))
+    return next(found, "vi")

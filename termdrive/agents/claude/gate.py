@@ -1,0 +1,116 @@
+"""Keeps a permission dialog from opening while we press keys, by making Claude's tools wait.
+
+Claude asks the `PreToolUse` hook before it decides whether a tool needs permission. We answer
+only between writes, and begin no write until each tool that we let through is seen running or
+has ended. So no key of ours can meet a dialog that we have not read.
+"""
+
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+
+from termdrive.hosts import processes
+from termdrive.hosts.signal import Signal
+from termdrive.recognizers.reading import Panel, squash
+from termdrive.values import Json
+
+_TURN_TO_WRITE = 0.1
+_SUBAGENT_TOOLS = ("Agent", "Task")
+
+
+@dataclass
+class Tool:
+    id: str
+    name: str
+    input: Json
+    agent: str | None
+    asked: bool = False
+    decided: bool = False
+    earlier_children: set[int] = field(default_factory=set)
+
+
+class ToolGate:
+    def __init__(self, changed: Signal, pid: Callable[[], int | None]) -> None:
+        self._changed, self._pid = changed, pid
+        self.tools: dict[str, Tool] = {}
+        self._shut = False
+        self._wanted_at = float("-inf")
+
+    @contextmanager
+    def shut(self) -> Iterator[None]:
+        self._shut = True
+        try:
+            yield
+        finally:
+            self._shut = False
+            self._changed.notify()
+
+    def may_ask(self) -> bool:
+        """A tool that was let through could still open a dialog."""
+        undecided = [t for t in self.tools.values() if not t.decided and not self._is_running(t)]
+        if undecided:
+            self._wanted_at = time.monotonic()
+        return bool(undecided)
+
+    async def admit(self, hook: Json) -> None:
+        await self._changed.until(lambda: not self._shut, None)
+        tool = Tool(hook["tool_use_id"], hook["tool_name"], hook["tool_input"], hook.get("agent_id"))
+        if tool.name == "Bash" and (pid := self._pid()):
+            tool.earlier_children = {child.pid for child in processes.children(pid)}
+        self.tools[tool.id] = tool
+
+    async def release(self, id: str) -> None:
+        """The tool has ended. A steer that was waiting for that goes out with its result."""
+        self.tools.pop(id, None)
+        self._changed.notify()
+        if time.monotonic() - self._wanted_at < 1:
+            await self._changed.until(lambda: self._shut, _TURN_TO_WRITE)
+        await self._changed.until(lambda: not self._shut, None)
+
+    def asking(self, hook: Json) -> None:
+        # This hook has no tool id.
+        named = [t for t in self.tools.values() if t.name == hook["tool_name"] and not t.asked]
+        exact = [tool for tool in named if tool.input == hook["tool_input"]]
+        for tool in (exact or named)[:1]:
+            tool.asked = True
+
+    def subagent_started(self) -> None:
+        waiting = [t for t in self.tools.values() if t.name in _SUBAGENT_TOOLS and not t.decided]
+        if len(waiting) == 1:
+            waiting[0].decided = True
+
+    def agent_stopped(self, agent: str | None) -> None:
+        """None is the main agent. A tool that was refused gets no hook of its own."""
+        self.tools = {id: tool for id, tool in self.tools.items() if tool.agent != agent}
+
+    def behind(self, panel: Panel) -> Tool | None:
+        """The tool that a dialog is about, if that is certain."""
+        undecided = [tool for tool in self.tools.values() if not tool.decided]
+        if len(undecided) > 1:
+            shown = squash(panel.title + panel.body)
+            undecided = [tool for tool in undecided if _subject(tool) in shown]
+        return undecided[0] if len(undecided) == 1 else None
+
+    def _is_running(self, tool: Tool) -> bool:
+        """A shell that Claude started after we let the command through is running it."""
+        if tool.name != "Bash" or not (pid := self._pid()):
+            return False
+        command = _letters(str(tool.input.get("command", "")))
+        for child, line in processes.child_commands(pid).items():
+            if child not in tool.earlier_children and f"eval{command}" in _letters(line):
+                tool.decided = True
+                for other in self.tools.values():
+                    other.earlier_children.add(child)
+                break
+        return tool.decided
+
+
+def _subject(tool: Tool) -> str:
+    path = str(tool.input.get("file_path", "")).replace("\\", "/").rpartition("/")[2]
+    return squash(str(tool.input.get("command") or tool.input.get("url") or path or tool.name))
+
+
+def _letters(text: str) -> str:
+    """What is left of a command however the shell's line quotes it."""
+    return "".join(filter(str.isalnum, text))

@@ -1,0 +1,83 @@
+"""Claude's command line and environment, and where it keeps its files."""
+
+import json
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+
+from termdrive.spec import Spec
+
+# Set for the tools of a Claude that runs us. With them, ours would take itself for a part of it.
+_OF_AN_OUTER_CLAUDE = (
+    "CLAUDECODE",
+    "CLAUDE_CODE_ENTRYPOINT",
+    "CLAUDE_CODE_SESSION_ID",
+    "CLAUDE_CODE_CHILD_SESSION",
+    "CLAUDE_CODE_SSE_PORT",
+)
+_OWN_CREDENTIALS = (
+    "ANTHROPIC_AUTH_TOKEN",
+    "ANTHROPIC_API_KEY",
+    "CLAUDE_CODE_USE_BEDROCK",
+    "CLAUDE_CODE_USE_VERTEX",
+)
+_CHOOSE_CONVERSATION = ("--resume", "-r", "--session-id", "--from-pr")
+_SWITCHES = ("--continue", "-c", "--fork-session")
+
+
+def arguments(spec: Spec, plugin: Path, conversation: str | None, first_run: bool) -> list[str]:
+    settings = {"--model": spec.model, "--effort": spec.effort, "--permission-mode": spec.mode}
+    ours = {"--plugin-dir": str(plugin), **settings, "--resume": conversation}
+    theirs = spec.args
+    if not first_run:
+        replaced = [flag for flag, value in settings.items() if value]
+        theirs = _without(theirs, (*_CHOOSE_CONVERSATION, *replaced))
+    return [*(f"{flag}={value}" for flag, value in ours.items() if value), *theirs]
+
+
+def _without(words: list[str], flags: tuple[str, ...]) -> list[str]:
+    kept, skip_value = [], False
+    for word in words:
+        is_value, skip_value = skip_value and not word.startswith("-"), word in flags
+        if not (is_value or word.partition("=")[0] in (*flags, *_SWITCHES)):
+            kept.append(word)
+    return kept
+
+
+def environment(env: Mapping[str, str]) -> dict[str, str]:
+    result = {name: value for name, value in env.items() if name not in _OF_AN_OUTER_CLAUDE}
+    # Left on an empty composer would open a look-alike, and start a daemon that outlives us.
+    result.setdefault("CLAUDE_CODE_DISABLE_AGENT_VIEW", "1")
+    if any(name.lower() in ("http_proxy", "https_proxy", "all_proxy") for name in env):
+        # Our hooks carry prompts, and must not go through a proxy.
+        direct = env.get("no_proxy") or env.get("NO_PROXY") or ""
+        if direct != "*":
+            result["no_proxy"] = result["NO_PROXY"] = f"{direct},127.0.0.1".lstrip(",")
+    return result
+
+
+def config_folder(env: Mapping[str, str]) -> Path:
+    return Path(env.get("CLAUDE_CONFIG_DIR") or Path(env.get("HOME") or Path.home(), ".claude"))
+
+
+def may_be_signed_in(env: Mapping[str, str]) -> bool:
+    """An account may have every paste wrapped in tags, however short."""
+    if env.get("CLAUDE_CODE_OAUTH_TOKEN") or not any(env.get(name) for name in _OWN_CREDENTIALS):
+        return True
+    folder = config_folder(env)
+    state = (folder if env.get("CLAUDE_CONFIG_DIR") else folder.parent) / ".claude.json"
+    with suppress(OSError, ValueError):
+        if json.loads(state.read_bytes()).get("oauthAccount"):
+            return True
+    return (folder / ".credentials.json").exists()
+
+
+def session_file(folder: Path, pid: int) -> dict[str, str]:
+    """What Claude says of itself: `sessionId`, `cwd` and `status`. Older versions say nothing."""
+    with suppress(OSError, ValueError):
+        return dict(json.loads((folder / "sessions" / f"{pid}.json").read_bytes()))
+    return {}
+
+
+def find_transcript(folder: Path, conversation: str) -> Path | None:
+    return next(folder.glob(f"projects/*/{conversation}.jsonl"), None)

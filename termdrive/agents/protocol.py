@@ -1,0 +1,184 @@
+"""What a session asks of an agent's adapter, and what the adapter gets to work with."""
+
+import asyncio
+from abc import ABC, abstractmethod
+from collections.abc import Coroutine, Iterable
+from dataclasses import dataclass
+from enum import StrEnum
+from pathlib import Path
+from typing import Any, ClassVar, NoReturn, Protocol
+
+from termdrive.config import Profile
+from termdrive.errors import Unsupported
+from termdrive.home import Home
+from termdrive.hosts import processes
+from termdrive.hosts.relay import Relay
+from termdrive.hosts.signal import Signal
+from termdrive.recognizers.screen import Screen
+from termdrive.spec import Spec
+from termdrive.values import (
+    Control,
+    Delivery,
+    Dialog,
+    Entry,
+    Json,
+    Model,
+    Outcome,
+    Reason,
+    Receipt,
+    State,
+)
+
+
+class Capability(StrEnum):
+    """Where agents differ. All of them queue, interrupt, ask for permission and resume."""
+
+    STEER = "steer"
+    QUESTIONS = "questions"
+    CONTROLS = "controls"
+    COMMANDS = "commands"
+    COMPACT = "compact"
+    DIFF = "diff"
+    ROLLBACK = "rollback"
+    REWIND_FILES = "rewind_files"
+    TUI = "tui"
+
+
+@dataclass(frozen=True)
+class View:
+    """The agent's part of a session's status."""
+
+    state: State
+    composer: str = "absent"
+    draft: str | None = None
+    model: str | None = None
+    effort: str | None = None
+    mode: str | None = None
+    dialog: Dialog | None = None
+    pid: int | None = None
+    turn_mode: str | None = None
+    """The mode under which the running turn began or, between turns, the mode."""
+
+
+class Reporter(Protocol):
+    """How an adapter tells its session what happened. None of these raises."""
+
+    def progress(self, id: str, state: Delivery, **changes: Any) -> None:
+        """A message has reached `state`. `changes` are other fields of its receipt."""
+
+    def finish(self, id: str, outcome: Outcome, reply: str) -> None:
+        """The turn that took the message has ended."""
+
+    def record(self, entry: Entry) -> None: ...
+
+    def notice(self, text: str) -> None: ...
+
+    def remember(self, **memory: Any) -> None:
+        """Keep values for the next run. None forgets one."""
+
+    def end(self, error: str | None = None) -> None:
+        """The agent has gone, or must go."""
+
+    def background(self, work: Coroutine[Any, Any, None]) -> None:
+        """Run `work` until it is done or the session ends."""
+
+
+@dataclass(frozen=True)
+class Context:
+    spec: Spec
+    profile: Profile
+    program: str
+    env: dict[str, str]
+    home: Home
+    folder: Path
+    """The session's own, and owner-only."""
+    sockets: Path
+    """Owner-only too, with a short path that has no spaces. It lasts for one run."""
+    memory: Json
+    relay: Relay
+    changed: Signal
+    report: Reporter
+
+
+class Agent(ABC):
+    """A method that needs the agent's attention raises `NotNow` when it cannot have it."""
+
+    capabilities: ClassVar[frozenset[Capability]]
+
+    def __init__(self, context: Context) -> None:
+        self.context = context
+        self.spec, self.report, self.changed = context.spec, context.report, context.changed
+
+    @classmethod
+    def saved_entries(cls, memory: Json) -> Iterable[Entry]:
+        """A stopped session's conversation, from the agent's own files."""
+        return ()
+
+    @abstractmethod
+    async def start(self, in_doubt: list[Receipt]) -> None:
+        """Launch or reopen. Report each of `in_doubt` that the conversation turns out to hold."""
+
+    @abstractmethod
+    async def close(self) -> None:
+        """Remember the person's draft, and end what `start` began. It may have begun nothing."""
+
+    @abstractmethod
+    def view(self) -> View: ...
+
+    @abstractmethod
+    def obstacle(self, message: Receipt) -> Reason | None:
+        """Why the message must be held at this moment."""
+
+    @abstractmethod
+    async def deliver(self, message: Receipt) -> None:
+        """Write it and report its progress. `NotNow` promises that nothing of it is left there."""
+
+    @abstractmethod
+    async def interrupt(self) -> bool:
+        """End the running turn. False if there was none."""
+
+    @abstractmethod
+    async def answer(self, dialog: Dialog, choices: list[str], text: str | None) -> None: ...
+
+    async def control(self, name: str, value: str) -> Control:
+        self._lacks("change its model, effort or mode")
+
+    async def models(self) -> list[Model]:
+        self._lacks("list its models")
+
+    async def command(self, name: str, arguments: str) -> str:
+        self._lacks("run commands")
+
+    async def compact(self) -> str:
+        self._lacks("compact its conversation")
+
+    async def clear(self, draft: str) -> str:
+        """Discard the draft if it still is `draft`, and return its exact text."""
+        self._lacks("clear a draft, which never blocks its messages")
+
+    async def diff(self) -> list[Json]:
+        self._lacks("show a diff", "use `git diff`")
+
+    async def rollback(self, entry: Entry, files: bool) -> None:
+        self._lacks("roll back", "branch with `termdrive fork NAME --at ID` instead")
+
+    async def sync(self) -> None:  # noqa: B027
+        """Bring the transcript up to date."""
+
+    def screen(self) -> Screen:
+        self._lacks("show a screen", "use `termdrive transcript`")
+
+    async def open_tui(self) -> Json | None:
+        """Make sure that the relay shows the TUI, or return a command that shows one apart."""
+        self._lacks("be attached", "follow it with `termdrive events --follow`")
+
+    async def close_tui(self) -> None:  # noqa: B027
+        """Close the relay's TUI, if the agent lives on without it."""
+
+    def _lacks(self, action: str, advice: str = "see docs/agents.md") -> NoReturn:
+        agent, runtime = self.spec.agent, self.spec.runtime
+        raise Unsupported(f"The {runtime} runtime of {agent} cannot {action}; {advice}.")
+
+
+async def end_process(pid: int) -> None:
+    await asyncio.to_thread(processes.end_tree, pid)

@@ -1,0 +1,27 @@
+"""Shows a session in the caller's terminal."""
+
+import os
+import subprocess
+import sys
+
+from termdrive.api.link import Link
+from termdrive.errors import TermdriveError
+from termdrive.hosts import viewer
+from termdrive.hosts.choose import recall
+from termdrive.sessions.channel import Channel
+
+
+def attach(link: Link) -> None:
+    if not (sys.stdin.isatty() and sys.stdout.isatty()):
+        raise TermdriveError(f"attach needs a terminal; `termdrive screen {link.name}` does not.")
+    env = {name: value for name, value in os.environ.items() if name not in ("TMUX", "TMUX_PANE")}
+    if apart := link.call("attach"):
+        subprocess.run(apart["argv"], env=env | apart["env"], cwd=apart["cwd"])
+        return
+    record = link.record()
+    with Channel(record) as channel:
+        client = None
+        if run := record.run:
+            client = recall(run.host, run.address or {}).client(run.address or {}, env)
+        channel.call("view", direct=client is None)
+        viewer.view(channel.socket, client)

@@ -1,0 +1,73 @@
+"""Commands that change how a session goes on."""
+
+from typing import Annotated
+
+import typer
+
+import termdrive
+from termdrive import Effect
+from termdrive.cli.options import AsJson, Name
+from termdrive.cli.output import report, report_status
+
+
+def set_(
+    name: Name,
+    model: Annotated[str | None, typer.Option(help="See `termdrive models`.")] = None,
+    effort: Annotated[str | None, typer.Option(help="Such as low, medium or high.")] = None,
+    mode: Annotated[str | None, typer.Option(help="Such as default, acceptEdits or plan.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Change the model, effort or permission mode of this session only.
+
+    Example: termdrive set api --model sonnet --mode plan"""
+    results = termdrive.connect(name).set(model, effort, mode)
+    lines = (f"{r.name} {r.value}: {r.outcome}. {r.detail or ''}".strip() for r in results)
+    report(results, as_json, "\n".join(lines))
+    for result in results:
+        if result.outcome in (Effect.NEEDS_RESTART, Effect.UNSUPPORTED):
+            restart = f"; it applies after `termdrive stop {name}` and `termdrive resume {name}`."
+            advice = restart if result.outcome is Effect.NEEDS_RESTART else f": {result.detail}"
+            raise termdrive.TermdriveError(f"The {result.name} was not applied{advice}")
+
+
+def command_(
+    name: Name,
+    command: Annotated[str, typer.Argument(help="With or without its slash.")],
+    arguments: Annotated[list[str] | None, typer.Argument(help="Its arguments.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Run one of the agent's slash commands.
+
+    Example: termdrive command api review "the last commit" """
+    output = termdrive.connect(name).command(command, " ".join(arguments or ()))
+    report({"output": output}, as_json, output)
+
+
+def compact_(name: Name, as_json: AsJson = False) -> None:
+    """Have the agent summarise its conversation to free its context.
+
+    Example: termdrive compact api"""
+    output = termdrive.connect(name).compact()
+    report({"output": output}, as_json, output)
+
+
+def models_(name: Name, as_json: AsJson = False) -> None:
+    """List the models that the session can change to.
+
+    Example: termdrive models api"""
+    models = termdrive.connect(name).models()
+    width = max((len(model.id) for model in models), default=0)
+    lines = (f"{'*' if m.current else ' '} {m.id:{width}}  {m.description}" for m in models)
+    report(models, as_json, "\n".join(lines))
+
+
+def rollback_(
+    name: Name,
+    before: Annotated[str, typer.Option(help="The id of a user message in the transcript.")],
+    files: Annotated[bool, typer.Option("--files", help="Put edited files back too.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Drop a user message and all after it, and make it the draft.
+
+    Example: termdrive rollback api --before m-3f2a9c1d0b7e"""
+    report_status(termdrive.connect(name).rollback(before, files), as_json)

@@ -1,0 +1,113 @@
+"""Commands that send, wait and answer."""
+
+from contextlib import suppress
+from typing import Annotated
+
+import typer
+
+import termdrive
+from termdrive.cli.options import AsJson, Name, Text, Timeout, Yes, confirm, prompt_text
+from termdrive.cli.output import complain, describe_receipt, report, report_status
+
+MessageId = Annotated[str, typer.Argument(help="The id that send printed.")]
+
+
+def send_(
+    name: Name,
+    text: Text,
+    when: Annotated[str, typer.Option(help="queue, steer or interrupt.")] = "queue",
+    wait: Annotated[bool, typer.Option("--wait", help="Print the reply to this message.")] = False,
+    timeout: Timeout = None,
+    keep: Annotated[bool, typer.Option("--keep", help="On a timeout, leave it held.")] = False,
+    id: Annotated[str | None, typer.Option(help="A second send with this id does nothing.")] = None,
+    expire: Annotated[float | None, typer.Option(help="Cancel it after seconds held.")] = None,
+    mode: Annotated[str | None, typer.Option(help="The permission mode to run it in.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Send a message. If it cannot go now it is held, and goes out by itself.
+
+    Example: termdrive send api "Also update the docs" --when steer"""
+    session = termdrive.connect(name)
+    message = session.send(prompt_text(text), when, id=id, mode=mode, expire=expire).check()
+    if not wait:
+        return report(message.receipt, as_json, describe_receipt(session.name, message.receipt))
+    if message.reason not in (None, termdrive.Reason.DIALOG):
+        complain(describe_receipt(session.name, message.receipt))
+    try:
+        message.wait(timeout, keep)
+    except KeyboardInterrupt:
+        with suppress(termdrive.TermdriveError):
+            if not keep:
+                message.cancel()
+        raise
+    report_reply(message, as_json)
+
+
+def report_reply(message: termdrive.Message, as_json: bool) -> None:
+    for note in () if as_json else message.altered:
+        complain(f"altered: {note}")
+    report(message.receipt, as_json, message.receipt.reply or "")
+
+
+def wait_(name: Name, timeout: Timeout = None, as_json: AsJson = False) -> None:
+    """Wait until the agent is idle with nothing pending.
+
+    Example: termdrive wait api --timeout 600"""
+    report(termdrive.connect(name).wait(timeout), as_json, "")
+
+
+def cancel_(name: Name, message_id: MessageId, as_json: AsJson = False) -> None:
+    """Withdraw a held message.
+
+    Example: termdrive cancel api m-3f2a9c1d0b7e"""
+    receipt = termdrive.connect(name).message(message_id).cancel().receipt
+    report(receipt, as_json, f"{receipt.id} {receipt.state}")
+
+
+def retry_(name: Name, message_id: MessageId, as_json: AsJson = False) -> None:
+    """Send an unknown or failed message again.
+
+    Example: termdrive retry api m-3f2a9c1d0b7e"""
+    receipt = termdrive.connect(name).message(message_id).retry().check().receipt
+    report(receipt, as_json, describe_receipt(name, receipt))
+
+
+def interrupt_(name: Name, as_json: AsJson = False) -> None:
+    """End the running turn. A person's draft stays.
+
+    Example: termdrive interrupt api"""
+    ended = termdrive.connect(name).interrupt()
+    report({"interrupted": ended}, as_json, "Interrupted." if ended else "No turn was running.")
+
+
+def clear_(name: Name, yes: Yes = False, as_json: AsJson = False) -> None:
+    """Discard the draft in the composer, after confirmation, and print it.
+
+    Example: termdrive clear api --yes"""
+    session = termdrive.connect(name)
+    session.screen()  # A session that has exited has no composer to clear.
+    if (draft := session.status().draft) is None:
+        return report({"discarded": None}, as_json, "There is no draft.")
+    if not yes:
+        complain(f"The draft is:\n{draft}")
+    confirm("Discard it?", yes)
+    discarded = session.clear(draft)
+    report({"discarded": discarded}, as_json, f"Discarded:\n{discarded}")
+
+
+def answer_(
+    name: Name,
+    options: Annotated[
+        list[str] | None, typer.Argument(help="A label, a number, or once, always or reject.")
+    ] = None,
+    text: Annotated[str | None, typer.Option(help="Your own words, where it takes them.")] = None,
+    dialog: Annotated[str | None, typer.Option(help="Only if this dialog is open.")] = None,
+    remember: Annotated[bool, typer.Option("--remember", help="Make it the policy.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Answer the open dialog.
+
+    Example: termdrive answer api once --dialog d-1a2b3c4d"""
+    session = termdrive.connect(name)
+    status = session.answer(*options or (), text=text, dialog=dialog, remember=remember)
+    report_status(status, as_json)

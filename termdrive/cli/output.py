@@ -1,0 +1,72 @@
+"""How commands print."""
+
+import json
+import re
+import sys
+from typing import Any
+
+from termdrive.sessions.status import describe_dialog
+from termdrive.values import Receipt, Status
+
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+
+
+def inert(text: str) -> str:
+    """An agent's or a person's text must not be able to drive the reader's terminal."""
+    return _CONTROL.sub(lambda found: f"\\x{ord(found[0]):02x}", text.replace("\r\n", "\n"))
+
+
+def say(text: str) -> None:
+    print(inert(text), flush=True)
+
+
+def complain(text: str) -> None:
+    print(inert(text), file=sys.stderr, flush=True)
+
+
+def print_json(value: Any) -> None:
+    print(json.dumps(value, default=vars), flush=True)
+
+
+def report(value: Any, as_json: bool, text: str) -> None:
+    if as_json:
+        print_json(value)
+    elif text:
+        say(text)
+
+
+def excerpt(text: str, length: int = 50) -> str:
+    line = " ".join(text[: 4 * length].split())
+    return line if len(line) <= length else f"{line[: length - 1]}…"
+
+
+def describe_receipt(name: str, receipt: Receipt) -> str:
+    line = f"{receipt.id} {receipt.state}"
+    if receipt.reason:
+        line += f" ({receipt.reason}): {receipt.reason.explain(name, receipt.id)}"
+    return "\n".join([line, *(f"altered: {note}" for note in receipt.altered)])
+
+
+def describe_status(status: Status) -> str:
+    settings = {"model": status.model, "effort": status.effort, "mode": status.mode}
+    facts = {
+        "title": status.title,
+        "folder": status.cwd,
+        "forked": status.parent and f"from {status.parent} ({status.strategy})",
+        **settings,
+        "scheduled": ", ".join(f"{name} {value}" for name, value in status.scheduled.items()),
+        "draft": status.draft,
+        "screen": status.unknown_screen and f"not recognised; saved as {status.unknown_screen}",
+        "error": status.error,
+    }
+    lines = [f"{status.name}: {status.state} ({status.agent}, {status.runtime}, {status.host})"]
+    lines += [f"  {name}: {value}" for name, value in facts.items() if value]
+    for message in status.pending:
+        lines.append(f'  "{excerpt(message.text)}": {describe_receipt(status.name, message)}')
+    if status.dialog:
+        lines.append(describe_dialog(status.name, status.dialog))
+    return "\n".join(lines)
+
+
+def report_status(status: Status, as_json: bool) -> None:
+    report(status, as_json, "" if as_json else describe_status(status))

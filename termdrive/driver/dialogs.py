@@ -1,0 +1,92 @@
+"""Chooses in a dialog by label, reading the screen before every key."""
+
+from collections.abc import Callable
+
+from termdrive.driver.driver import DOWN, ENTER, UP, Driver
+from termdrive.errors import TermdriveError
+from termdrive.recognizers.reading import Panel, Reading, squash
+
+_KEY_SECONDS = 0.6
+_COMMIT_SECONDS = (1.0, 2.0, 5.0)
+_MOST_LOST_KEYS = 4
+
+Arrows = tuple[bytes, bytes]
+"""The keys that move the focus back and forth."""
+
+
+def identity(panel: Panel) -> tuple[str, str]:
+    """The same while the focus moves, a box is ticked or the window is resized."""
+    return panel.kind, squash(panel.title if panel.kind == "question" else panel.title + panel.body)
+
+
+def focus_of(panel: Panel) -> int | None:
+    """The focused row's place in the whole list, of which only a part may show."""
+    if panel.on_button:
+        return sum(option.checked is not None for option in panel.options)
+    return None if panel.selected is None else place_of(panel, panel.selected)
+
+
+def place_of(panel: Panel, index: int) -> int:
+    number = panel.options[index].number
+    return index if number is None else number - 1
+
+
+class Chooser:
+    """Acts on one panel, and presses nothing once another has taken its place."""
+
+    def __init__(self, driver: Driver, panel: Panel, arrows: Arrows = (UP, DOWN)) -> None:
+        self._driver, self._identity, self._arrows = driver, identity(panel), arrows
+
+    def _ours(self, reading: Reading) -> Panel | None:
+        panel = reading.dialog
+        return panel if panel and identity(panel) == self._identity else None
+
+    @property
+    def panel(self) -> Panel:
+        if panel := self._ours(self._driver.reading):
+            return panel
+        raise TermdriveError("The dialog closed before it was answered; see `termdrive status`.")
+
+    async def step(self, forward: bool) -> bool:
+        """Press one arrow. False if the focus did not move in time."""
+        before = focus_of(self.panel)
+        self._driver.press(self._arrows[forward])
+        moved = await self._driver.watch(
+            lambda reading: not (panel := self._ours(reading)) or focus_of(panel) != before,
+            _KEY_SECONDS,
+        )
+        return bool(moved)
+
+    async def focus(self, place: int) -> None:
+        lost = 0
+        while lost <= _MOST_LOST_KEYS:
+            if (now := focus_of(self.panel)) != place:
+                lost += not await self.step(now is None or now < place)
+            # A key that seemed lost may only be late, and would move the focus under our Enter.
+            elif not lost or not await self._driver.watch(self._left(place), _KEY_SECONDS):
+                return
+        await self._driver.expect("the focus to move", lambda _: None, 0)
+
+    def _left(self, place: int) -> Callable[[Reading], bool]:
+        return lambda reading: not (panel := self._ours(reading)) or focus_of(panel) != place
+
+    async def commit(
+        self, place: int, key: bytes = ENTER, done: Callable[[Reading], object] | None = None
+    ) -> None:
+        """Press `key` on that row until the panel has gone, or until `done`."""
+
+        def finished(reading: Reading) -> object:
+            return not self._ours(reading) or (done and done(reading))
+
+        for seconds in _COMMIT_SECONDS:
+            await self.focus(place)
+            self._driver.press(key)
+            if await self._driver.watch(finished, seconds):
+                return
+            # An arrow that works proves that our key was read and ignored, and is not still on
+            # its way to whatever opens next.
+            if len(self.panel.options) > 1 and not await self.step(forward=place == 0):
+                break
+            if finished(self._driver.reading):
+                return
+        await self._driver.expect("the dialog to take the answer", finished)

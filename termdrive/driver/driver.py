@@ -1,0 +1,127 @@
+"""Eyes and hands on one terminal: its current reading, waiting for another, and keys."""
+
+import logging
+import time
+from collections.abc import Callable
+from dataclasses import replace
+from typing import TypeVar
+
+from termdrive.driver.guard import Hold, Verdict, judge
+from termdrive.errors import SessionExited, TimedOut
+from termdrive.hosts.signal import Signal
+from termdrive.hosts.terminal import Terminal
+from termdrive.recognizers.reading import Draft, Empty, Reading
+from termdrive.recognizers.screen import Screen
+from termdrive.values import Reason
+
+log = logging.getLogger(__name__)
+
+T = TypeVar("T")
+
+ENTER, ESCAPE, BACKSPACE, SPACE = b"\r", b"\x1b", b"\x7f", b" "
+UP, DOWN, RIGHT, LEFT, SHIFT_TAB = b"\x1b[A", b"\x1b[B", b"\x1b[C", b"\x1b[D", b"\x1b[Z"
+
+STEP_SECONDS = 10.0
+_RETYPING_SECONDS = 2.0
+
+
+class Driver:
+    def __init__(
+        self,
+        terminal: Terminal,
+        read: Callable[[Screen], Reading],
+        changed: Signal,
+        on_reading: Callable[[], None] = lambda: None,
+    ) -> None:
+        self.terminal, self.changed = terminal, changed
+        self.reading = Reading()
+        self._read, self._on_reading = read, on_reading
+        self._own: tuple[str, int] | None = None
+        self._keys_when_empty: int | None = 0
+        self._emptied_at = float("-inf")
+        terminal.on_screen = self._look
+        terminal.takes_typing = self._takes_typing
+
+    def _look(self) -> None:
+        before, person = self.reading, self.terminal.person
+        try:
+            reading = self._read(self.terminal.screen)
+        except Exception:
+            log.exception("The recognizer failed")
+            reading = Reading()
+        composer = reading.composer
+        looks_typed = isinstance(composer, Draft) and composer.maybe_placeholder
+        if looks_typed and self._keys_when_empty == person.keys:
+            reading = replace(reading, composer=Empty())  # Nobody typed it.
+        if isinstance(reading.composer, Empty):
+            if isinstance(before.composer, Draft) and self._erased_by_hand():
+                self._emptied_at = time.monotonic()
+            self._keys_when_empty = person.keys
+        elif isinstance(reading.composer, Draft):
+            self._keys_when_empty = None
+        self.reading = reading
+        self._on_reading()
+        self.changed.notify()
+
+    def _erased_by_hand(self) -> bool:
+        person = self.terminal.person
+        just_now = time.monotonic() - person.last_key_at < 1
+        submitted = person.last_key.endswith((ENTER, b"\x1b[13u"))
+        return just_now and not submitted and self.own_text is None
+
+    def _takes_typing(self) -> bool:
+        return self.reading.dialog is None or isinstance(self.reading.composer, Draft)
+
+    @property
+    def own_text(self) -> str | None:
+        return self._own[0] if self._own and self._own[1] == self.terminal.person.keys else None
+
+    def claim(self, text: str | None) -> None:
+        """`text` in the composer is ours, until a person presses a key."""
+        self._own = None if text is None else (text, self.terminal.person.keys)
+
+    @property
+    def composer_state(self) -> str:
+        composer = self.reading.composer
+        if isinstance(composer, Draft):
+            return "own_draft" if composer.matches(self.own_text) else "foreign_draft"
+        return "empty" if isinstance(composer, Empty) else "absent"
+
+    def verdict(self, steering: bool = False) -> Verdict:
+        verdict = judge(self.reading, self.own_text, steering)
+        if isinstance(verdict, Hold):
+            return verdict
+        if time.monotonic() - self._emptied_at < _RETYPING_SECONDS:
+            return Hold(Reason.TYPING)
+        return Hold(reason) if (reason := self.unsteady()) else verdict
+
+    def unsteady(self) -> Reason | None:
+        """Why the reading may already be out of date."""
+        if self.terminal.pid is None:
+            return Reason.EXITED
+        if self.terminal.in_use:
+            return Reason.TYPING
+        return None if self.terminal.settled else Reason.NO_COMPOSER
+
+    def press(self, keys: bytes) -> None:
+        self.terminal.write(keys)
+
+    async def watch(self, condition: Callable[[Reading], T], timeout: float | None) -> T | None:
+        """The condition's first true value on a whole screen, or None when the time is up."""
+
+        def check() -> T | None:
+            if self.terminal.pid is None:
+                raise SessionExited("The agent exited meanwhile.")
+            return condition(self.reading) if self.terminal.settled else None
+
+        return await self.changed.until(check, timeout)
+
+    async def expect(
+        self, what: str, condition: Callable[[Reading], T | None], timeout: float = STEP_SECONDS
+    ) -> T:
+        if value := await self.watch(condition, timeout):
+            return value
+        dialog = self.reading.dialog
+        seen = f"a {dialog.kind} dialog" if dialog else f"the composer {self.composer_state}"
+        screen = self.terminal.screen.text
+        raise TimedOut(f"Waited {timeout:g} s for {what}, and saw {seen}.\n{screen}")

@@ -1,0 +1,44 @@
+"""Where termdrive keeps its files. Only their owner can enter these folders."""
+
+import os
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+
+@dataclass(frozen=True)
+class Home:
+    root: Path
+    config: Path
+
+    @classmethod
+    def find(cls) -> Self:
+        if folder := os.environ.get("TERMDRIVE_HOME"):
+            root = Path(folder).expanduser().absolute()
+            return cls(root, root / "config.toml")
+        import platformdirs
+
+        config = platformdirs.user_config_path("termdrive", appauthor=False) / "config.toml"
+        return cls(platformdirs.user_state_path("termdrive", appauthor=False), config)
+
+    @property
+    def private(self) -> Path:
+        """Below the root, which may be a folder that the user shares and that is not ours."""
+        return self.root / "state"
+
+    @property
+    def tools(self) -> Path:
+        return self.private / "tools"
+
+    def session(self, key: int) -> Path:
+        return self.private / "sessions" / str(key)
+
+    def create(self) -> None:
+        if not self.private.is_dir():
+            self.root.mkdir(mode=0o700, parents=True, exist_ok=True)
+            self.private.mkdir(mode=0o700, exist_ok=True)
+            if sys.platform == "win32":
+                from termdrive.hosts.windows.security import restrict_to_owner
+
+                restrict_to_owner(self.private)

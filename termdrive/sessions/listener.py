@@ -1,0 +1,121 @@
+"""The runner's end of `channel.py`: checks a client's key, and serves its one request."""
+
+import asyncio
+import hmac
+import json
+import logging
+import secrets
+from contextlib import suppress
+from dataclasses import asdict
+from typing import Any
+
+from termdrive.agents.protocol import Agent
+from termdrive.errors import TermdriveError
+from termdrive.hosts.keys import DETACH_KEY
+from termdrive.hosts.viewer import read_frames
+from termdrive.sessions.service import Service
+from termdrive.spec import LARGEST_PROMPT
+
+log = logging.getLogger(__name__)
+
+_BANNER = f" {DETACH_KEY} detaches "
+_GREETING_SECONDS = 30
+_LARGEST_REQUEST = 8 * LARGEST_PROMPT  # JSON may spend six bytes on one.
+_ONLY_WAITS = ("ready", "outcome", "idle", "news")
+"""These end when their client leaves. The others change something, and run to their end."""
+
+
+class _Viewer:
+    def __init__(self, writer: asyncio.StreamWriter) -> None:
+        self._writer = writer
+        self.write = writer.write
+
+    @property
+    def backlog(self) -> int:
+        return self._writer.transport.get_write_buffer_size()
+
+
+class Listener:
+    def __init__(self, service: Service, agent: Agent) -> None:
+        self._service, self._agent = service, agent
+        self._keys = (secrets.token_hex(24), secrets.token_hex(24))
+        self._viewers: set[asyncio.StreamWriter] = set()
+        self._requests: set[asyncio.Task[Any]] = set()
+
+    async def open(self) -> tuple[int, tuple[str, str]]:
+        self._server = await asyncio.start_server(
+            self._serve, "127.0.0.1", 0, limit=_LARGEST_REQUEST
+        )
+        return self._server.sockets[0].getsockname()[1], self._keys
+
+    async def close(self) -> None:
+        self._server.close()
+        self._detach_viewers()
+        if self._requests:
+            await asyncio.wait(self._requests, timeout=0.5)
+
+    async def _serve(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        ours, theirs = self._keys[1].encode(), self._keys[0].encode()
+        with suppress(OSError, EOFError, ValueError, asyncio.CancelledError):
+            greeting = await asyncio.wait_for(reader.readexactly(len(theirs)), _GREETING_SECONDS)
+            if hmac.compare_digest(greeting, theirs):
+                writer.write(ours)
+                op, arguments = json.loads(await reader.readline())
+                if op == "view":
+                    await self._view(reader, writer, **arguments)
+                else:
+                    await self._respond(reader, writer, op, arguments)
+        writer.close()
+
+    async def _respond(
+        self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter, op: str, arguments: Any
+    ) -> None:
+        task = asyncio.current_task()
+        assert task
+        self._requests.add(task)
+        task.add_done_callback(self._requests.discard)
+        leaving = asyncio.create_task(reader.read(1))
+        if op in _ONLY_WAITS:
+            leaving.add_done_callback(lambda done: done.cancelled() or task.cancel())
+        try:
+            if op == "detach":
+                self._detach_viewers()
+            response = [None, await getattr(self._service, op)(**arguments)]
+        except TermdriveError as error:
+            response = [type(error).__name__, [str(error), error.data]]
+        except Exception as error:
+            log.exception("%s failed", op)
+            log_file = self._agent.context.folder / "runner.log"
+            response = ["TermdriveError", [f"{op} failed ({error!r}); see {log_file}."]]
+        finally:
+            leaving.cancel()
+        writer.write(json.dumps(response, default=asdict).encode() + b"\n")
+        await writer.drain()
+
+    async def _view(
+        self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter, direct: bool
+    ) -> None:
+        """`direct`: the viewer gets the bytes from us, and not from a multiplexer."""
+        relay, viewer = self._agent.context.relay, _Viewer(writer)
+        self._viewers.add(writer)
+        writer.write(b"[null, null]\n")
+        if not direct:
+            relay.announce(_BANNER)
+        feed = None
+        try:
+            async for frame in read_frames(reader):
+                if isinstance(frame, tuple):
+                    relay.resize(frame)
+                    if feed is None:  # Not before its size, so that it gets the answer alone.
+                        feed = relay.join(viewer, restore=True)
+                        relay.announce(_BANNER)
+                elif feed:
+                    feed(frame)
+        finally:
+            self._viewers.discard(writer)
+            if feed:
+                relay.leave(viewer)
+
+    def _detach_viewers(self) -> None:
+        for writer in self._viewers:
+            writer.close()

@@ -1,0 +1,125 @@
+"""A scratch home and project, and an environment built from nothing, for a real agent."""
+
+import json
+import os
+import shutil
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any, Unpack
+
+import termdrive
+from termdrive import LaunchOptions, Session
+
+# Windows programs do not start without these.
+_KEPT = ("PATH", "SYSTEMROOT", "COMSPEC", "PATHEXT", "PROGRAMFILES")
+_CODEX_CONFIG = """\
+model = "alpha"
+model_provider = "scripted"
+check_for_update_on_startup = false
+analytics.enabled = false
+features.plugins = false
+features.apps = false
+
+[model_providers.scripted]
+name = "scripted"
+base_url = "{url}/v1"
+wire_api = "responses"
+env_key = "SCRIPTED_API_KEY"
+
+[projects.{project}]
+trust_level = "trusted"
+"""
+
+
+class Sandbox:
+    """Nothing of this machine's settings or credentials reaches an agent that starts here."""
+
+    def __init__(self, root: Path, model_url: str) -> None:
+        root = root.resolve()
+        self.home, self.project, self.state = root / "home", root / "project", root / "termdrive"
+        for folder in (self.home / ".claude", self.home / ".codex", self.project, root / "tmp"):
+            folder.mkdir(parents=True)
+        self.env = {
+            **{name: os.environ[name] for name in _KEPT if name in os.environ},
+            **{k: v for k, v in os.environ.items() if k.startswith("TERMDRIVE_") and "PATH" in k},
+            **dict.fromkeys(("HOME", "USERPROFILE"), str(self.home)),
+            **dict.fromkeys(("TMPDIR", "TEMP"), str(root / "tmp")),
+            "TERMDRIVE_HOME": str(self.state),
+            "LANG": "C.UTF-8",
+            "TERM": "xterm-256color",
+            "ANTHROPIC_BASE_URL": model_url,
+            "ANTHROPIC_AUTH_TOKEN": "fake",
+            "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
+            "CLAUDE_CODE_DISABLE_OFFICIAL_MARKETPLACE_AUTOINSTALL": "1",
+            "DISABLE_AUTOUPDATER": "1",
+            "OPENCODE_CONFIG_CONTENT": json.dumps(_opencode_config(model_url)),
+            "OPENCODE_DISABLE_AUTOUPDATE": "1",
+            "OPENCODE_DISABLE_MODELS_FETCH": "1",
+            "npm_config_offline": "true",
+            "SCRIPTED_API_KEY": "fake",
+        }
+        if "TERMDRIVE_CLAUDE_PATH" not in self.env and (bundled := _bundled_claude()):
+            self.env["TERMDRIVE_CLAUDE_PATH"] = bundled
+        trusted = {self.project.as_posix(): {"hasTrustDialogAccepted": True}}
+        self.claude_state(hasCompletedOnboarding=True, projects=trusted)
+        codex = _CODEX_CONFIG.format(url=model_url, project=json.dumps(str(self.project)))
+        (self.home / ".codex/config.toml").write_text(codex, encoding="utf-8")
+
+    def claude_state(self, **keys: Any) -> None:
+        """Set keys in the scratch `~/.claude.json`."""
+        _update(self.home / ".claude.json", keys)
+
+    def claude_settings(self, **keys: Any) -> None:
+        """Set keys, such as `hooks`, in the scratch `~/.claude/settings.json`."""
+        _update(self.home / ".claude/settings.json", keys)
+
+    @contextmanager
+    def active(self) -> Iterator["Sandbox"]:
+        """Point this process's termdrive at the sandbox, and stop its sessions at the end."""
+        before = os.environ.get("TERMDRIVE_HOME")
+        os.environ["TERMDRIVE_HOME"] = str(self.state)
+        try:
+            yield self
+        finally:
+            try:
+                for status in termdrive.ls():
+                    termdrive.connect(status.name).stop()
+            finally:
+                del os.environ["TERMDRIVE_HOME"]
+                os.environ.update({} if before is None else {"TERMDRIVE_HOME": before})
+
+    def start(self, agent: str = "claude", **options: Unpack[LaunchOptions]) -> Session:
+        """`termdrive.start` in the project. Claude starts in default mode, so that tools ask."""
+        mode = "default" if agent == "claude" else None
+        defaults: LaunchOptions = {"cwd": self.project, "env": self.env, "mode": mode}
+        return termdrive.start(agent, **defaults | options)
+
+
+def _update(path: Path, keys: dict[str, Any]) -> None:
+    before = json.loads(path.read_bytes()) if path.exists() else {}
+    path.write_text(json.dumps(before | keys), encoding="utf-8")
+
+
+def _bundled_claude() -> str | None:
+    """The binary in the claude-agent-sdk wheel, for a machine with none on PATH."""
+    sdk = None if shutil.which("claude") else find_spec("claude_agent_sdk")
+    name = "claude.exe" if sys.platform == "win32" else "claude"
+    binary = sdk and sdk.origin and Path(sdk.origin).parent / "_bundled" / name
+    return str(binary) if binary and binary.exists() else None
+
+
+def _opencode_config(url: str) -> dict[str, Any]:
+    provider = {
+        "npm": "@ai-sdk/anthropic",
+        "options": {"baseURL": f"{url}/v1", "apiKey": "fake"},
+        "models": {"alpha": {"variants": {"high": {"effort": "high"}}}, "beta": {}},
+    }
+    return {
+        "model": "scripted/alpha",
+        "enabled_providers": ["scripted"],
+        "provider": {"scripted": provider},
+        "permission": {"bash": "ask"},
+    }

@@ -1,0 +1,225 @@
+"""The values that the API returns. Their fields are the keys of the JSON output."""
+
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import Any, Self
+
+Json = dict[str, Any]
+
+
+class State(StrEnum):
+    STARTING = "starting"
+    IDLE = "idle"
+    BUSY = "busy"
+    NEEDS_INPUT = "needs_input"
+    EXITED = "exited"
+
+
+class When(StrEnum):
+    QUEUE = "queue"
+    STEER = "steer"
+    INTERRUPT = "interrupt"
+
+
+class Delivery(StrEnum):
+    HELD = "held"
+    WRITING = "writing"
+    QUEUED = "queued"
+    ACCEPTED = "accepted"
+    UNKNOWN = "unknown"
+    FAILED = "failed"
+    CANCELLED = "cancelled"
+
+
+PENDING = (Delivery.HELD, Delivery.WRITING, Delivery.QUEUED)
+
+
+class Outcome(StrEnum):
+    """How the turn that took a message ended."""
+
+    COMPLETED = "completed"
+    INTERRUPTED = "interrupted"
+    FAILED = "failed"
+
+
+class Reason(StrEnum):
+    FOREIGN_DRAFT = "foreign_draft"
+    TYPING = "typing"
+    DIALOG = "dialog"
+    BUSY = "busy"
+    TOOL_PENDING = "tool_pending"
+    NO_COMPOSER = "no_composer"
+    LEFTOVER = "leftover"
+    STARTING = "starting"
+    EARLIER_MESSAGE = "earlier_message"
+    STORE_FAILED = "store_failed"
+    EXITED = "exited"
+    NO_EVIDENCE = "no_evidence"
+    DROPPED = "dropped"
+    REFUSED = "refused"
+    WITHDRAWN = "withdrawn"
+    EXPIRED = "expired"
+
+    def explain(self, name: str, message: str = "ID") -> str:
+        """What it means and the way out, for the session `name`."""
+        return _EXPLANATIONS[self].format(name=name, id=message)
+
+
+_RETRY = "look at `termdrive transcript {name}`, and `termdrive retry {name} {id}` sends it again"
+_EXPLANATIONS = {
+    Reason.FOREIGN_DRAFT: "a draft in the terminal is blocking delivery; send or erase it in "
+    "`termdrive attach {name}`, or discard it with `termdrive clear {name}`",
+    Reason.TYPING: "a person is at the keyboard; it goes out when they pause",
+    Reason.DIALOG: "a dialog is open; `termdrive status {name}` shows how to answer it",
+    Reason.BUSY: "a turn is running; it goes out when that ends, or `termdrive interrupt {name}`",
+    Reason.TOOL_PENDING: "a tool may be about to ask for permission; it goes out with its result",
+    Reason.NO_COMPOSER: "the screen shows no composer; look with `termdrive screen {name}`",
+    Reason.LEFTOVER: "our own earlier text would not clear; try `termdrive clear {name}`",
+    Reason.STARTING: "the agent is starting; it goes out when that is ready",
+    Reason.EARLIER_MESSAGE: "an earlier message goes first",
+    Reason.STORE_FAILED: "the store cannot be written; free some disk space",
+    Reason.EXITED: "the session has exited; it goes out after `termdrive resume {name}`",
+    Reason.NO_EVIDENCE: f"it was written, but the agent never confirmed it; {_RETRY}",
+    Reason.DROPPED: f"it left the agent's queue without being taken; {_RETRY}",
+    Reason.REFUSED: "the agent refused it",
+    Reason.WITHDRAWN: "it was withdrawn before it was written",
+    Reason.EXPIRED: "it was held for longer than allowed, and never written",
+}
+
+
+@dataclass(frozen=True)
+class Receipt:
+    """A message, and what has become of it."""
+
+    id: str
+    text: str
+    state: Delivery = Delivery.HELD
+    reason: Reason | None = None
+    detail: str | None = None
+    altered: list[str] = field(default_factory=list)
+    """Each way in which the model's copy differs from `text`."""
+    outcome: Outcome | None = None
+    reply: str | None = None
+    when: When = When.QUEUE
+    mode: str | None = None
+    entry: str | None = None
+    """Its id in the transcript, once the agent has saved it."""
+    expires_at: float | None = None
+    written_at: float | None = None
+
+    @classmethod
+    def from_json(cls, data: Json) -> Self:
+        kinds = {"state": Delivery, "reason": Reason, "outcome": Outcome, "when": When}
+        return cls(**data | {key: kind(data[key]) for key, kind in kinds.items() if data[key]})
+
+
+@dataclass(frozen=True)
+class Reply:
+    id: str
+    """The id of the message that this answers."""
+    text: str
+
+
+@dataclass(frozen=True)
+class Dialog:
+    id: str
+    kind: str
+    title: str
+    options: list[str]
+    body: str = ""
+    tool: str | None = None
+    input: Json | None = None
+    multiple: bool = False
+    """Several options may be chosen."""
+    free_text: bool = False
+
+
+@dataclass(frozen=True)
+class Status:
+    name: str
+    agent: str
+    runtime: str
+    host: str
+    cwd: str
+    title: str | None = None
+    parent: str | None = None
+    state: State = State.EXITED
+    composer: str = "absent"
+    draft: str | None = None
+    model: str | None = None
+    effort: str | None = None
+    mode: str | None = None
+    dialog: Dialog | None = None
+    pending: list[Receipt] = field(default_factory=list)
+    scheduled: dict[str, str] = field(default_factory=dict)
+    capabilities: list[str] = field(default_factory=list)
+    pid: int | None = None
+    runner_pid: int | None = None
+    terminal: dict[str, str] | None = None
+    conversation: str | None = None
+    """The agent's own id for it."""
+    strategy: str | None = None
+    """How it was forked."""
+    unknown_screen: str | None = None
+    """The file with the screen that is blocking a message."""
+    error: str | None = None
+
+    @classmethod
+    def from_json(cls, data: Json) -> Self:
+        parts = {
+            "state": State(data["state"]),
+            "dialog": data["dialog"] and Dialog(**data["dialog"]),
+            "pending": [Receipt.from_json(receipt) for receipt in data["pending"]],
+        }
+        return cls(**data | parts)
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A line of the transcript. `role` is user, assistant, tool or notice."""
+
+    id: str
+    role: str
+    text: str
+    inherited: bool = False
+    historical: bool = False
+    """Rolled back: the model no longer sees it."""
+    tool: str | None = None
+    input: Json | None = None
+    output: str | None = None
+    failed: bool = False
+
+    @classmethod
+    def of_tool(
+        cls, id: str, tool: str, input: Json, output: str | None = None, failed: bool = False
+    ) -> Self:
+        subject = next((value for value in input.values() if isinstance(value, str)), "")
+        text = f"{tool}: {str(input.get('command', subject))[:200]}".removesuffix(": ")
+        return cls(id, "tool", text, tool=tool, input=input, output=output, failed=failed)
+
+
+class Effect(StrEnum):
+    APPLIED = "applied"
+    SCHEDULED = "scheduled"
+    NEEDS_RESTART = "needs_restart"
+    UNSUPPORTED = "unsupported"
+
+
+@dataclass(frozen=True)
+class Control:
+    """What became of a change of model, effort or mode."""
+
+    name: str
+    value: str
+    outcome: Effect
+    detail: str | None = None
+    choices: list[str] = field(default_factory=list)
+    """The values that can be had, when this one cannot."""
+
+
+@dataclass(frozen=True)
+class Model:
+    id: str
+    description: str = ""
+    current: bool = False
+    efforts: list[str] = field(default_factory=list)
