@@ -70,5 +70,7 @@ def _argument(word: str) -> str:
 def _terminal_type() -> str:
     """Tools that the agent runs need a terminfo entry, and older systems lack tmux's own."""
     folders = ("/usr/share/terminfo", "/lib/terminfo")
-    known = any(Path(f, letter, "tmux-256color").exists() for f in folders for letter in ("t", "74"))
+    known = any(
+        Path(f, letter, "tmux-256color").exists() for f in folders for letter in ("t", "74")
+    )
     return "tmux-256color" if known else "screen-256color"

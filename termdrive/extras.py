@@ -8,5 +8,5 @@ from termdrive.errors import TermdriveError
 def require(extra: str, *modules: str) -> None:
     if not all(find_spec(module) for module in modules):
         raise TermdriveError(
-            f"That needs the {extra} extra; in a clone of termdrive, run `pip install '.[{extra}]'`."
+            f"That needs the {extra} extra; in termdrive's clone, run `pip install '.[{extra}]'`."
         )

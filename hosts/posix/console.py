@@ -16,7 +16,9 @@ assert sys.platform != "win32"
 
 
 class PosixConsole:
-    def __init__(self, on_input: Callable[[bytes], None], on_resize: Callable[[Size], None]) -> None:
+    def __init__(
+        self, on_input: Callable[[bytes], None], on_resize: Callable[[Size], None]
+    ) -> None:
         self._fd = sys.stdin.fileno()
         self._modes = termios.tcgetattr(self._fd)
         tty.setraw(self._fd, termios.TCSANOW)  # The default would throw away keys typed ahead.

@@ -40,7 +40,9 @@ def find_turn(screen: Screen, box: Box) -> int | None:
 
 def find_queue(screen: Screen, box: Box) -> int | None:
     first = screen.rows[box.rows.start]
-    if first.text[2:].startswith("Press up to edit q") and (first[3].style.faint or not box.coloured):
+    if first.text[2:].startswith("Press up to edit q") and (
+        first[3].style.faint or not box.coloured
+    ):
         return box.rows.start
     note = None
     for y in reversed(range(box.top_rule)):

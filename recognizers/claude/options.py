@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 from termdrive.recognizers.reading import Option
 from termdrive.recognizers.screen import Row
@@ -73,7 +74,7 @@ def _option(lines: list[Row], match: re.Match[str], columns: int, described: boo
         label, checked = label[box.end() :], box[1] != " "
     if described:
         label, _, detail = label.partition("  ")
-    for above, row in zip(lines, lines[1:], strict=False):
+    for above, row in pairwise(lines):
         text = _PREVIEW_PANE.sub("", row.text).strip()
         if not described or (text and not detail and _wraps(above, row, columns)):
             label += f" {text}"

@@ -5,6 +5,7 @@ Each finder returns the panel and its rows, or None and no rows.
 
 import re
 from collections.abc import Sequence
+from itertools import pairwise
 
 from termdrive.recognizers.claude.composer import Box, is_rule
 from termdrive.recognizers.claude.options import Choices, read_choices
@@ -129,14 +130,18 @@ def _kind(title: str, body: str, choices: Choices) -> DialogKind:
     if not offers("Yes"):
         return DialogKind.OTHER
     about_a_key = "API key" in title
-    if labels[0].startswith("Yes") and _ASKS_PERMISSION.search(f"{title} {body}") and not about_a_key:
+    if (
+        labels[0].startswith("Yes")
+        and _ASKS_PERMISSION.search(f"{title} {body}")
+        and not about_a_key
+    ):
         return DialogKind.PERMISSION
     return DialogKind.CONFIRM if offers("No") else DialogKind.OTHER
 
 
 def _slider(rows: Sequence[Row]) -> Choices | None:
     """The effort scale: a mark on a line, with the levels written below it."""
-    for y, (scale, levels) in enumerate(zip(rows, rows[1:], strict=False)):
+    for y, (scale, levels) in enumerate(pairwise(rows)):
         line = re.search(f"─*{_SLIDER_MARK}[─┆]*", scale.text)
         if not line or len(line[0]) < 8:
             continue

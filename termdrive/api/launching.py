@@ -15,7 +15,16 @@ from termdrive.errors import NeedsInput, TermdriveError, TimedOut, Unsupported, 
 from termdrive.home import Home
 from termdrive.sessions.status import describe_dialog
 from termdrive.sessions.store import Store
-from termdrive.spec import CHOICES, MODES, RUNTIMES, Spec, check_name, check_prompt, find_choice, one_of
+from termdrive.spec import (
+    CHOICES,
+    MODES,
+    RUNTIMES,
+    Spec,
+    check_name,
+    check_prompt,
+    find_choice,
+    one_of,
+)
 from termdrive.values import Dialog, Json
 
 _FLAG_FOR = {
@@ -126,7 +135,9 @@ def specify(agent: str, options: LaunchOptions, inherited: Json | None = None) -
         values["args"] = [*profile.args, *values["args"]]
     if mode := values.get("mode"):
         own_modes = agent == "opencode"  # Its agents, such as build and plan, are modes too.
-        values["mode"] = (find_choice(mode, MODES) or mode) if own_modes else one_of("mode", mode, MODES)
+        values["mode"] = (
+            (find_choice(mode, MODES) or mode) if own_modes else one_of("mode", mode, MODES)
+        )
     elif options.get("permissions") and values["permissions"] != "allow":
         values["mode"] = "default"  # Left to itself, an agent might never ask.
     return _checked(Spec(**values | {"agent": agent}))

@@ -46,7 +46,7 @@ class Message:
         return self
 
     def wait(self, timeout: float | None = None, keep: bool = False) -> Reply:
-        """The reply to this very message. On a timeout it is cancelled if still held, unless `keep`."""
+        """The reply to this very message. A timeout cancels it if still held, unless `keep`."""
         try:
             result = self._link.call("outcome", id=self.id, timeout=timeout, keep=keep)
         except SessionExited:

@@ -132,7 +132,7 @@ class Session:
     def events(
         self, after: int = 0, follow: bool = False, timeout: float | None = None
     ) -> Iterator[Json]:
-        """Those numbered above `after`. Following ends with the session, or `timeout` s of silence."""
+        """Those numbered above `after`. Following ends on exit, or after `timeout` s of quiet."""
         waited = False
         while True:
             with self._link.stored() as (store, record):
@@ -175,7 +175,9 @@ class Session:
             policy, dialog = policy_for(shown, choices), dialog or (shown and shown.id) or None
         text = None if text is None else check_prompt(text)
         try:
-            status = self._link.status(self._link.call("answer", choices=choices, text=text, id=dialog))
+            status = self._link.status(
+                self._link.call("answer", choices=choices, text=text, id=dialog)
+            )
         except SessionExited:
             if policy is None or policy[1] != "reject":  # Refusing trust makes Claude exit.
                 raise
@@ -246,7 +248,9 @@ class Session:
         with self._link.stored() as (store, record):
             if moved := record.memory.get("moved_to"):
                 raise TermdriveError(f"{self.name!r} was handed off; resume it on {moved}.")
-            Launch(store, record.spec, os.environ if env is None else env, warn).start(record, timeout)
+            Launch(store, record.spec, os.environ if env is None else env, warn).start(
+                record, timeout
+            )
         return self.status()
 
     def remove(self, force: bool = False) -> None:
@@ -311,7 +315,9 @@ def ls() -> list[Status]:
             status = None
             if record.key in channels.keys() - trouble.keys():
                 with suppress(SessionExited):
-                    status = with_terminal(Status.from_json(channels[record.key].response()), record)
+                    status = with_terminal(
+                        Status.from_json(channels[record.key].response()), record
+                    )
             status = status or status_without_runner(store, record)
             if not isinstance(hung := trouble.get(record.key), SessionExited | None):
                 status = replace(status, state=State.BUSY, error=str(hung))

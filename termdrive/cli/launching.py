@@ -64,7 +64,11 @@ def _launching(command: Callable[..., None]) -> Callable[..., None]:
 
 @_launching
 def run_(
-    agent: Agent, text: Text, launch: LaunchOptions, timeout: Timeout = None, as_json: AsJson = False
+    agent: Agent,
+    text: Text,
+    launch: LaunchOptions,
+    timeout: Timeout = None,
+    as_json: AsJson = False,
 ) -> None:
     """Start an agent, send one prompt, print the reply and stop.
 

@@ -25,7 +25,9 @@ def prompt_text(text: str) -> str:
         return text
     data = sys.stdin.buffer.read(2 * LARGEST_PROMPT)
     # Bytes that are not UTF-8 survive as surrogates, which `send` refuses by name.
-    decoded = data.decode("utf-8-sig", "surrogateescape" if len(data) <= LARGEST_PROMPT else "replace")
+    decoded = data.decode(
+        "utf-8-sig", "surrogateescape" if len(data) <= LARGEST_PROMPT else "replace"
+    )
     return decoded.removesuffix("\n").removesuffix("\r")
 
 

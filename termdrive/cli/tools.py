@@ -66,7 +66,9 @@ def classify_(
     failed = False
     for file in files:
         try:
-            print_json(classify(file, own, explain, agent=agent, cols=cols, rows=rows, cursor=place))
+            print_json(
+                classify(file, own, explain, agent=agent, cols=cols, rows=rows, cursor=place)
+            )
         except termdrive.TermdriveError as error:
             complain(str(error))
             failed = True
@@ -119,7 +121,9 @@ def auth_(
     if one_of("action", action, ("status", "login")) == "login":
         raise typer.Exit(vendors.login(agent, profile))
     state = vendors.login_state(agent, profile)
-    advice = "signed in" if state.signed_in else f"not signed in; run `termdrive auth {agent} login`"
+    advice = (
+        "signed in" if state.signed_in else f"not signed in; run `termdrive auth {agent} login`"
+    )
     report(state, as_json, f"{agent}: {advice}\n{state.detail}".strip())
 
 

@@ -23,7 +23,15 @@ from termdrive.spec import Spec
 
 _STOP_SECONDS = 15
 _LONGEST_SOCKET_FOLDER = 60
-_OF_THE_OUTER_TERMINAL = ("TMUX", "TMUX_PANE", "STY", "ZELLIJ", "ZELLIJ_PANE_ID", "COLUMNS", "LINES")
+_OF_THE_OUTER_TERMINAL = (
+    "TMUX",
+    "TMUX_PANE",
+    "STY",
+    "ZELLIJ",
+    "ZELLIJ_PANE_ID",
+    "COLUMNS",
+    "LINES",
+)
 
 
 def agent_environment(
@@ -49,7 +57,9 @@ class Launch:
             settings = config.load(store.home.config)
             self.program, self.env = agent_environment(spec.agent, spec.profile, settings, env)
         try:
-            self._host: Host = choose("none" if spec.pane else spec.host, env, store.home.tools, warn)
+            self._host: Host = choose(
+                "none" if spec.pane else spec.host, env, store.home.tools, warn
+            )
         except HostError as error:
             raise TermdriveError(str(error)) from None
 
@@ -72,7 +82,7 @@ class Launch:
             record = store.keyed(record.key)
             if is_live(record):
                 raise TermdriveError(
-                    f"The session {record.name!r} is running; `termdrive stop {record.name}` ends it."
+                    f"The session {record.name!r} is running; attach to it, or stop it first."
                 )
             folder.mkdir(parents=True, exist_ok=True)
             (folder / "runner.log").unlink(missing_ok=True)
@@ -87,7 +97,9 @@ class Launch:
 
     def _spawn(self, record: Record, run: Run) -> None:
         home = self._store.home
-        env = {name: value for name, value in self.env.items() if name not in _OF_THE_OUTER_TERMINAL}
+        env = {
+            name: value for name, value in self.env.items() if name not in _OF_THE_OUTER_TERMINAL
+        }
         env |= {processes.MARK: run.id, "TERMDRIVE_PROGRAM": self.program}
         if env.get("TERM", "dumb") == "dumb":
             env["TERM"] = "xterm-256color"
@@ -104,7 +116,9 @@ class Launch:
 
     def _await_runner(self, record: Record, run: Run, deadline: float) -> Record:
         check_at = time.monotonic() + 2
-        while (record := self._store.keyed(record.key)).run and not (record.run and record.run.port):
+        while (record := self._store.keyed(record.key)).run and not (
+            record.run and record.run.port
+        ):
             if time.monotonic() > check_at:
                 check_at += 1
                 if time.monotonic() > deadline or not processes.marked(run.id):

@@ -51,7 +51,7 @@ class Outbox:
         return all(message.state is UNKNOWN for message in self._open.values())
 
     def next(self, busy: bool) -> Receipt | None:
-        """The oldest held message. One that interrupts goes first and, in a turn, one that steers."""
+        """The oldest held message. An interrupt goes first and, during a turn, a steer."""
         for when in (When.INTERRUPT, When.STEER) if busy else (When.INTERRUPT,):
             for message in self._urgent.values():
                 if message.when is when:
@@ -71,7 +71,9 @@ class Outbox:
 
     def progress(self, id: str, state: Delivery, **changes: Any) -> None:
         before = self._open.get(id) or self._recent.get(id)
-        if before is None or (state is not before.state and state not in states.MOVES[before.state]):
+        if before is None or (
+            state is not before.state and state not in states.MOVES[before.state]
+        ):
             log.warning("Message %s cannot become %s", id, state)
         elif (after := states.move(before, state, **changes)) != before:
             self._journal.message(after)

@@ -100,7 +100,9 @@ class Runner:
         with self._journal.store.transaction():
             run = self._journal.store.keyed(self._record.key).run or self._run
             me = processes.identify(os.getpid())
-            self._journal.store.save(self._record.key, run=replace(run, port=port, keys=keys, process=me))
+            self._journal.store.save(
+                self._record.key, run=replace(run, port=port, keys=keys, process=me)
+            )
         self.background(watcher.run())
         self.background(self._start(agent, courier, watcher))
         try:

@@ -11,11 +11,11 @@ from termdrive.driver.guard import NotNow
 from termdrive.errors import TermdriveError
 from termdrive.sessions import states
 from termdrive.sessions.channel import exited
-from termdrive.sessions.status import needs_input
 from termdrive.sessions.courier import Courier
 from termdrive.sessions.journal import Journal
 from termdrive.sessions.outbox import Outbox
 from termdrive.sessions.states import HELD, UNKNOWN, WRITING
+from termdrive.sessions.status import needs_input
 from termdrive.sessions.watcher import Watcher
 from termdrive.values import Control, Json, Model, Reason, Receipt, State, Status, When
 
@@ -24,6 +24,7 @@ T = TypeVar("T")
 _PASSING = (Reason.TYPING, Reason.TOOL_PENDING, Reason.STARTING, Reason.NO_COMPOSER)
 _PATIENCE = 3.0
 """How long a request waits for an obstacle that usually passes by itself."""
+_REDRAW_SECONDS = 1.0
 
 
 class Service:
@@ -97,6 +98,11 @@ class Service:
             looked_at = self._courier.rounds > rounds or not self._watcher.started
             return state is not WRITING and (state is not HELD or looked_at)
 
+        def blinking() -> bool:
+            return self._message(id).reason is Reason.NO_COMPOSER
+
+        await self._until(decided, None)
+        await self._until(lambda: not blinking(), _REDRAW_SECONDS)
         await self._until(decided, None)
 
     async def outcome(self, id: str, timeout: float | None, keep: bool) -> Json:

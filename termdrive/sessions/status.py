@@ -1,7 +1,7 @@
 """The part of a session's status that the store alone can tell, and its dialog in words."""
 
-from termdrive.sessions.store import Record
 from termdrive.errors import NeedsInput
+from termdrive.sessions.store import Record
 from termdrive.values import Dialog, Json, Receipt, Status
 
 

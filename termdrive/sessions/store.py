@@ -150,7 +150,9 @@ class Store:
         """Delete a session, but for the part of its transcript that forks have inherited."""
         with self.transaction():
             parent = self.keyed(key).parent
-            ((needed,),) = self.query("SELECT max(parent_until) FROM sessions WHERE parent = ?", key)
+            ((needed,),) = self.query(
+                "SELECT max(parent_until) FROM sessions WHERE parent = ?", key
+            )
             if needed is None:
                 self.query("DELETE FROM sessions WHERE key = ?", key)
                 if parent is not None and self.keyed(parent).name is None:
@@ -181,7 +183,9 @@ class Store:
         return self._messages("session = ? AND open", key)
 
     def _messages(self, where: str, *values: Any) -> list[Receipt]:
-        rows = self.query(f"SELECT text, progress FROM messages WHERE {where} ORDER BY seq", *values)
+        rows = self.query(
+            f"SELECT text, progress FROM messages WHERE {where} ORDER BY seq", *values
+        )
         return [Receipt.from_json(json.loads(progress) | {"text": text}) for text, progress in rows]
 
     # Events

@@ -117,7 +117,9 @@ class Watcher:
 
             path = self._agent.context.folder / "unknown-screen.ansi"
             try:
-                recordings.save(path, recordings.serialise(self.record.spec.agent, self._agent.screen()))
+                recordings.save(
+                    path, recordings.serialise(self.record.spec.agent, self._agent.screen())
+                )
                 self._unknown_screen = path
             except (OSError, TermdriveError) as error:
                 log.warning("The unknown screen was not saved: %s", error)

@@ -3,8 +3,8 @@ from pathlib import Path
 
 import pytest
 
-from termdrive.recordings import classify
 from termdrive.recognizers.reading import squash
+from termdrive.recordings import classify
 
 RECORDINGS = Path(__file__).parents[2] / "recordings"
 SCREENS = sorted(RECORDINGS.glob("*/*/*.ansi"))

@@ -19,6 +19,8 @@ from termdrive.values import Dialog
 
 _DEAF_SECONDS = 0.35
 """Claude ignores Enter for this long after a dialog appears."""
+_HALF_DRAWN_SECONDS = 0.6
+"""A frame that is cut short, or a resize, looks like an unknown dialog until the next one."""
 _CHANGES_MODE = re.compile(r"switch to|\bmode\b|all edits|accept edits|shift\+tab|bypass")
 _FREE_TEXT = ("Type something", "Tell Claude what", "Type here to")
 _SUBMIT = "Submit answers"
@@ -31,6 +33,11 @@ class Shown:
     id: str = field(default_factory=lambda: f"d-{uuid.uuid4().hex[:8]}")
     since: float = field(default_factory=time.monotonic)
     policy_failed: bool = False
+
+    @property
+    def may_pass(self) -> bool:
+        fresh = time.monotonic() - self.since < _HALF_DRAWN_SECONDS
+        return fresh and self.panel.kind is DialogKind.OTHER
 
     def as_dialog(self) -> Dialog:
         panel, tool = self.panel, self.tool
@@ -65,6 +72,8 @@ class Dialogs:
         about_a_tool = (DialogKind.PERMISSION, DialogKind.QUESTION, DialogKind.PLAN)
         tool = self._gate.behind(panel) if panel and panel.kind in about_a_tool else None
         self.shown = panel and Shown(panel, tool)
+        if self.shown and self.shown.may_pass:
+            asyncio.get_running_loop().call_later(_HALF_DRAWN_SECONDS, self._driver.changed.notify)
 
     def policy_choice(self, spec: Spec, first_run: bool) -> str | None:
         """The option that the session's policies choose in the open dialog."""
@@ -74,7 +83,9 @@ class Dialogs:
         if panel.kind in POLICIES:
             key, starts = POLICIES[panel.kind]
             start = starts.get(getattr(spec, key))
-            return next((label for label in panel.labels if start and label.startswith(start)), None)
+            return next(
+                (label for label in panel.labels if start and label.startswith(start)), None
+            )
         if not (spec.unattended and first_run) or panel.selected is None:
             return None
         if panel.title.startswith("Choose the text style") or panel.labels == ["Continue"]:
@@ -89,7 +100,7 @@ class Dialogs:
             raise TermdriveError("termdrive does not know this dialog; answer it after `attach`.")
         if isinstance(self._driver.reading.composer, Draft):
             raise TermdriveError(
-                "A draft has the keyboard, so nothing was answered; send it or `termdrive clear` it."
+                "A draft has the keyboard, so nothing was answered; see `termdrive clear`."
             )
         await asyncio.sleep(shown.since + _DEAF_SECONDS - time.monotonic())
         if self.shown is not shown:
@@ -113,7 +124,9 @@ class Dialogs:
             if any(option.checked is not None for option in panel.options):
                 await self._tick(chooser, choices, text)
                 text = text if choices else None
-            elif choices and not (text is not None and _option(panel, choices[0]) == _text_row(panel)):
+            elif choices and not (
+                text is not None and _option(panel, choices[0]) == _text_row(panel)
+            ):
                 if _option(panel, choices[0]) == _text_row(panel):
                     raise TermdriveError("That option takes your own words; give them with --text.")
                 await chooser.commit(_option(panel, choices.pop(0)))

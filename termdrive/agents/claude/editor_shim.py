@@ -46,7 +46,9 @@ def open_personal_editor(arguments: list[str]) -> int:
     env["VISUAL"] = editor
     arguments = [*_WAITING_FLAGS.get(editor, []), *arguments]
     if sys.platform == "win32":
-        return subprocess.call(f"{editor} {subprocess.list2cmdline(arguments)}", shell=True, env=env)
+        return subprocess.call(
+            f"{editor} {subprocess.list2cmdline(arguments)}", shell=True, env=env
+        )
     else:
         os.execve("/bin/sh", ["sh", "-c", f'exec {editor} "$@"', "sh", *arguments], env)
 

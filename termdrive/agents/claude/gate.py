@@ -55,7 +55,9 @@ class ToolGate:
 
     async def admit(self, hook: Json) -> None:
         await self._changed.until(lambda: not self._shut, None)
-        tool = Tool(hook["tool_use_id"], hook["tool_name"], hook["tool_input"], hook.get("agent_id"))
+        tool = Tool(
+            hook["tool_use_id"], hook["tool_name"], hook["tool_input"], hook.get("agent_id")
+        )
         if tool.name == "Bash" and (pid := self._pid()):
             tool.earlier_children = {child.pid for child in processes.children(pid)}
         self.tools[tool.id] = tool

@@ -86,8 +86,8 @@ class Ledger:
         if (sent := self._match(text, at)) and not sent.steer and sent.taken_at is None:
             self._accept(sent, text, at)
         if not self.running:
-            self.last_prompt = text
             self.begin(at)
+        self.last_prompt = self.last_prompt or text
 
     def stopped(self, outcome: Outcome, reply: str, at: float, continued: bool) -> None:
         if continued:
@@ -103,7 +103,7 @@ class Ledger:
     # The screen
 
     def begin(self, at: float) -> None:
-        self.running, self.began_at = True, at
+        self.running, self.began_at, self.last_prompt = True, at, ""
         self._last_word = _Ending(0, Outcome.INTERRUPTED, "", True)
 
     def conclude(self, at: float) -> None:
@@ -140,6 +140,8 @@ class Ledger:
                 sent.enqueued = True
             case Kind.PROMPT | Kind.WAKE:
                 self._new_turn(line.at, sent)
+                if self.running and line.at >= self.began_at:
+                    self.last_prompt = text
             case Kind.REPLY | Kind.ERROR if line.at >= self.began_at - _SAME_BATCH:
                 outcome = Outcome.COMPLETED if line.kind is Kind.REPLY else Outcome.FAILED
                 self._last_word = _Ending(line.at, outcome, text, True)
@@ -148,7 +150,9 @@ class Ledger:
             case Kind.INTERRUPT:
                 self._interrupted(line.at)
         if self.unsaved_reply and line.kind in (Kind.REPLY, Kind.ERROR):
-            self.unsaved_reply = None if self.unsaved_reply.endswith(text.strip()) else self.unsaved_reply
+            self.unsaved_reply = (
+                None if self.unsaved_reply.endswith(text.strip()) else self.unsaved_reply
+            )
         if sent and line.kind is not Kind.ENQUEUED:
             sent.saved = True
             self._accept(sent, text, line.at, line.entry.id)
@@ -161,7 +165,9 @@ class Ledger:
         for sent in list(self._sent.values()):
             if sent is not own and sent.taken_at and sent.taken_at < at - _SAME_BATCH:
                 spoke = self._last_word.at > sent.taken_at
-                self._finish(sent, self._last_word if spoke else _Ending(at, Outcome.INTERRUPTED, "", True))
+                self._finish(
+                    sent, self._last_word if spoke else _Ending(at, Outcome.INTERRUPTED, "", True)
+                )
         if self.running and at > self.began_at + _SAME_BATCH:
             self.turns_ended += 1
         if self.running:
@@ -176,7 +182,9 @@ class Ledger:
 
     def _match(self, text: str, at: float) -> Sent | None:
         """The last message with these words that was written before them, and is not yet saved."""
-        fresh = [s for s in self._sent.values() if not s.saved and s.written_at <= at + _CLOCK_GRAIN]
+        fresh = [
+            s for s in self._sent.values() if not s.saved and s.written_at <= at + _CLOCK_GRAIN
+        ]
         words = fingerprint(text) if fresh else ""
         same = [sent for sent in fresh if sent.fingerprint == words]
         return min(same, key=lambda s: (s.state is Delivery.UNKNOWN, -s.written_at), default=None)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 _PASTE_TAG = re.compile(r"</?pasted_content\b[^>]*>")
 _QUITS = ("exit", "quit", ":q", ":q!", ":wq", ":wq!")
-_PATH = re.compile(r"/[\w.-]+/")
+_PATH = re.compile(r"/[\w.-]*/")
 _LONGEST_PLAIN = 400
 
 

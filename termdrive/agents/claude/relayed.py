@@ -1,5 +1,6 @@
 """Claude launched by us, behind the relay: with hooks, the editor route and live controls."""
 
+import asyncio
 import re
 import time
 from collections.abc import AsyncIterator
@@ -62,7 +63,9 @@ class RelayedClaude(TerminalClaude):
         arguments = launch.arguments(self.spec, plugin, conversation, "transcript" not in memory)
         env = launch.environment(context.env) | self._editor.install(context.env)
         self._launched_at = time.time()
-        context.relay.spawn(Command([context.program, *arguments], env, self.spec.cwd), self._exited)
+        context.relay.spawn(
+            Command([context.program, *arguments], env, self.spec.cwd), self._exited
+        )
         self._paste_is_exact = not (launch.may_be_signed_in(env) or self._tags_seen.exists())
         self.report.background(self.follow())
         self.report.background(self._come_up())
@@ -75,7 +78,9 @@ class RelayedClaude(TerminalClaude):
             await self.changed.until(lambda: composer() or self._policy_choice(), None)
             if choice := self._policy_choice():
                 await self._follow_policy(choice)
-            elif not await self.changed.until(lambda: self._started or not composer(), _HOOKS_SECONDS):
+            elif not await self.changed.until(
+                lambda: self._started or not composer(), _HOOKS_SECONDS
+            ):
                 return self.report.end(_NO_HOOKS)
         await self._restore_draft()
         self.ready = True
@@ -90,7 +95,8 @@ class RelayedClaude(TerminalClaude):
         shown = self.dialogs.shown
         assert shown
         if shown.panel.kind is DialogKind.TRUST and self.spec.trust == "reject":
-            return self.report.end(f"{self.spec.cwd} is not trusted, and the policy is to reject.")
+            self.report.end(f"{self.spec.cwd} is not trusted, and the policy is to reject.")
+            await asyncio.Future()  # Until the session's end cancels this task.
         try:
             async with self.keyboard():
                 await self.dialogs.answer([choice], None)
@@ -223,10 +229,11 @@ class RelayedClaude(TerminalClaude):
             self._seed.spend()
         if line.kind is Kind.PROMPT and self.ready and not self._http_hooks_work:
             self.report.end(_NO_HOOKS)
-        if line.kind is Kind.PROMPT and self._paste_is_exact and has_paste_tags(line.entry.text):
-            if len(line.entry.text) < 600 and line.entry.text.count("\n") < 6:
-                self._paste_is_exact = False
-                self._tags_seen.touch()
+        text = line.entry.text
+        short = line.kind is Kind.PROMPT and len(text) < 600 and text.count("\n") < 6
+        if short and self._paste_is_exact and has_paste_tags(text):
+            self._paste_is_exact = False
+            self._tags_seen.touch()
 
     # The editor route
 
@@ -289,7 +296,9 @@ class RelayedClaude(TerminalClaude):
 
     async def command(self, name: str, arguments: str) -> str:
         if name in ("model", "effort"):
-            raise TermdriveError(f"/{name} would write your settings; use `termdrive set --{name}`.")
+            raise TermdriveError(
+                f"/{name} would write your settings; use `termdrive set --{name}`."
+            )
         line = "/" + prepare(f"{name} {arguments}").text.removeprefix("\\")
         self.ledger.last_prompt = ""
         async with self._at_the_prompt():

@@ -17,7 +17,10 @@ class Seed:
             return None
         count = len(self.parts)
         label = f"[Earlier conversation, part {index + 1} of {count}]\n" if count > 1 else ""
-        output = {"hookEventName": "UserPromptSubmit", "additionalContext": label + self.parts[index]}
+        output = {
+            "hookEventName": "UserPromptSubmit",
+            "additionalContext": label + self.parts[index],
+        }
         return {"hookSpecificOutput": output}
 
     def spend(self) -> None:

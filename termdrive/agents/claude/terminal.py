@@ -62,7 +62,8 @@ class TerminalClaude(Agent):
 
     def view(self) -> View:
         reading, dialog = self.driver.reading, self.open_dialog()
-        busy = self.ledger.running or reading.generating or self.at_work or reading.dialog
+        unreported = self.dialogs.shown and not self.dialogs.shown.may_pass
+        busy = self.ledger.running or reading.generating or self.at_work or unreported
         state = State.BUSY if busy else State.IDLE
         return View(
             State.NEEDS_INPUT if dialog else state if self.ready else State.STARTING,
@@ -78,9 +79,9 @@ class TerminalClaude(Agent):
 
     def open_dialog(self) -> Dialog | None:
         shown = self.dialogs.shown
-        if shown is None or (self.at_work and shown.panel.kind not in _OF_A_TURN):
+        if shown is None or shown.may_pass:
             return None
-        return shown.as_dialog()
+        return None if self.at_work and shown.panel.kind not in _OF_A_TURN else shown.as_dialog()
 
     def screen(self) -> Screen:
         return self.terminal.screen
@@ -160,7 +161,9 @@ class TerminalClaude(Agent):
         """Read the whole conversation, looking for what the last run was writing."""
         for message in in_doubt:
             prose = prepare(message.text)
-            self.ledger.expect(Sent(message.id, prose, message.written_at or 0, True, message.state))
+            self.ledger.expect(
+                Sent(message.id, prose, message.written_at or 0, True, message.state)
+            )
         await self.catch_up()
         self.ledger = Ledger(self.report)
 
@@ -173,6 +176,8 @@ class TerminalClaude(Agent):
         if not self.ready:
             return Reason.DIALOG if self.open_dialog() else Reason.STARTING
         match self.driver.verdict(steering):
+            case Hold(Reason.DIALOG) if self.dialogs.shown and self.dialogs.shown.may_pass:
+                return Reason.NO_COMPOSER
             case Hold(reason):
                 return reason
             case ClearThenWrite() if self._clear_attempts >= _CLEAR_ATTEMPTS:

@@ -1,0 +1,198 @@
+"""A message reaches the model once, as written."""
+
+import json
+import os
+import signal
+import sys
+import threading
+from pathlib import Path
+
+import pytest
+
+import termdrive
+from support.waiting import said, until
+
+EXACT = [
+    "plain words",
+    "def f():\n\treturn 1\n\n\t\t# tabs",
+    "https://example.com/" + "a-long-token/" * 40,
+    "\n".join(f"{n}. step of the task" for n in range(30)),
+    "日本語 🎉 👨‍👩‍👧 naïve",
+    "ends in a backslash \\",
+    "look at @not",
+    "smile :smile",
+    "!touch ran",
+    "/etc/hosts is odd",
+    "// a comment",
+    "?",
+    "1",
+    "  indented",
+    "# a heading",
+    "[Pasted text #1 +3 lines]",
+    "[Request interrupted by user]",
+    "".join(f"line {n}\twith a tab\n" for n in range(5000)) + "end",
+]
+
+
+def test_every_text_arrives_exactly(box, version, model):
+    (box.project / "notes.txt").touch()
+    session = box.start(host="pty")
+    for text in EXACT:
+        message = session.send(text)
+        assert (message.state, message.altered) == ("accepted", [])
+        assert message.wait(30).text == "Noted."
+    assert model.prompts == EXACT
+    assert said(session) == EXACT
+    assert not (box.project / "ran").exists()
+
+
+def test_what_claude_would_act_on_arrives_as_words_and_the_receipt_says_how(box, version, model):
+    session = box.start(host="pty")
+    cases = {
+        "exit": "\\exit",
+        ":wq": "\\:wq",
+        "/clear": "\\/clear",
+        " \u200b/cost now": None,
+        "a\x1b[201~\x1b[Z\x03b": "a␛[201~␛[Z␃b",
+        "a\r\nb": "a\nb",
+        "tail \n": "tail",
+    }
+    for text, expected in cases.items():
+        message = session.send(text)
+        message.wait(30)
+        assert message.altered
+        assert model.prompts[-1] == expected or (
+            expected is None and "/cost now" in model.prompts[-1]
+        )
+    assert len(model.prompts) == len(cases)
+    assert session.status().mode == "default"
+
+
+def test_a_signed_in_account_never_gets_a_paste(box, model):
+    box.claude_state(oauthAccount={"emailAddress": "someone@example.com"})
+    session = box.start(host="pty")
+    used = Path(session._link.record().run.sockets, "editor")
+    before = used.stat().st_mtime_ns
+    session.ask("short and plain", timeout=30)
+    assert used.stat().st_mtime_ns > before
+    assert model.prompts == ["short and plain"]
+
+
+@pytest.mark.posix
+def test_a_swallowed_enter_is_pressed_again_and_delivers_once(box, lossy, model):
+    session = box.start(host="pty")
+    (lossy / "drop").write_bytes(b"\r")
+    assert session.ask("only once", timeout=30).text == "Noted."
+    assert not (lossy / "drop").exists()
+    assert model.prompts == ["only once"]
+
+
+@pytest.mark.posix
+def test_a_late_enter_delivers_once(box, lossy, model):
+    session = box.start(host="pty")
+    (lossy / "late").write_bytes(b"\r")
+    session.ask("only once", timeout=30)
+    session.ask("next", timeout=30)
+    assert model.prompts == ["only once", "next"]
+
+
+@pytest.mark.posix
+def test_with_no_evidence_a_message_is_unknown_and_only_retry_sends_it(claude, model, cli):
+    pid = claude.status().pid
+    os.kill(pid, signal.SIGSTOP)
+    try:
+        sent = cli("send", "api", "into the void", "--json", code=6).json
+    finally:
+        os.kill(pid, signal.SIGCONT)
+    assert (sent["state"], sent["reason"]) == ("unknown", "no_evidence")
+    until(lambda: claude.status().composer == "own_draft")
+    claude.ask("the queue moves on", timeout=30)
+    assert model.prompts == ["the queue moves on"]
+    claude.message(sent["id"]).retry().wait(30)
+    assert model.prompts == ["the queue moves on", "into the void"]
+
+
+def test_the_same_id_is_sent_once(claude, model):
+    first = claude.send("deploy [[say done]]", id="deploy-1")
+    first.wait(30)
+    again = claude.send("other words", id="deploy-1")
+    assert (again.receipt.text, again.wait(1).text) == ("deploy [[say done]]", "done")
+    assert len(model.prompts) == 1
+
+
+def test_concurrent_senders_each_get_their_own_reply(claude, model):
+    replies = {}
+
+    def ask(n):
+        replies[n] = termdrive.connect("api").ask(f"[[say reply {n}]]", timeout=60).text
+
+    threads = [threading.Thread(target=ask, args=(n,)) for n in range(6)]
+    for thread in threads:
+        thread.start()
+    for thread in threads:
+        thread.join()
+    assert replies == {n: f"reply {n}" for n in range(6)}
+    assert len(model.prompts) == 6
+
+
+def _hook(event, code):
+    command = f'"{sys.executable}" -c "{code}"'
+    return {event: [{"hooks": [{"type": "command", "command": command}]}]}
+
+
+def test_the_users_own_hooks_run_beside_ours_and_their_settings_stay(box):
+    box.claude_settings(hooks=_hook("Stop", "open('stopped', 'w')"))
+    settings = (box.home / ".claude/settings.json").read_bytes()
+    box.start(host="pty").ask("hello", timeout=30)
+    assert (box.project / "stopped").exists()
+    assert (box.home / ".claude/settings.json").read_bytes() == settings
+
+
+def test_a_stop_hook_that_makes_claude_go_on_does_not_end_the_wait_early(box, model):
+    block_once = (
+        "import json, sys; json.load(sys.stdin)['stop_hook_active'] or "
+        "(print('keep going', file=sys.stderr), exit(2))"
+    )
+    box.claude_settings(hooks=_hook("Stop", block_once))
+    model.on("keep going", "[[wait 0.5]] [[say second]]")
+    assert box.start(host="pty").ask("[[say first]]", timeout=30).text == "second"
+
+
+def test_a_prompt_that_the_users_hook_blocks_fails_its_turn(box, model):
+    box.claude_settings(hooks=_hook("UserPromptSubmit", "import sys; sys.exit(2)"))
+    with pytest.raises(termdrive.TurnFailed):
+        box.start(host="pty").ask("forbidden", timeout=30)
+    assert model.prompts == []
+
+
+def test_without_hooks_the_session_stops_and_says_so(box, model):
+    box.claude_settings(disableAllHooks=True)
+    with pytest.raises(termdrive.SessionExited, match="hooks never activated"):
+        box.start(host="pty")
+    assert termdrive.ls() == []
+
+
+def test_hooks_do_not_go_through_a_proxy(box, model):
+    box.env |= dict.fromkeys(("HTTP_PROXY", "HTTPS_PROXY"), model.url)
+    assert box.start(host="pty").ask("hello", timeout=30).text == "Noted."
+
+
+def test_with_ctrl_g_unbound_text_is_pasted_and_the_receipt_says_what_changed(box, model):
+    bindings = {"bindings": [{"context": "Chat", "bindings": {"ctrl+g": None}}]}
+    (box.home / ".claude/keybindings.json").write_text(json.dumps(bindings))
+    message = box.start(host="pty").send("a\tb\nc")
+    message.wait(30)
+    assert (model.prompts, message.altered) == (["a    b\nc"], ["Claude turned tabs into spaces"])
+
+
+def test_vim_mode_takes_messages_in_normal_mode(box, model, attach):
+    box.claude_state(editorMode="vim")
+    box.claude_settings(editorMode="vim")
+    session = box.start(host="pty")
+    person = attach(session)
+    person.sees("INSERT")
+    person.type("\x1b")
+    until(lambda: "INSERT" not in session.screen())
+    for text in ("dd plain", "two\nlines"):
+        session.ask(text, timeout=30)
+    assert model.prompts == ["dd plain", "two\nlines"]

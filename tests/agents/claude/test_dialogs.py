@@ -1,0 +1,150 @@
+"""Dialogs are data, and are answered only by label and on purpose."""
+
+import json
+import re
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+
+import pytest
+
+import termdrive
+from support import tools
+from support.waiting import dialog_of, until
+
+
+def test_trust_is_asked_by_default_and_remembered_on_request(box, version, cli):
+    box.claude_state(projects={})
+    dialog = cli("start", "claude", "--name", "api", "--json").json["dialog"]
+    assert dialog["kind"] == "trust"
+    assert "termdrive answer api" in cli("send", "api", "hi", "--wait", code=3).stderr
+    cli("answer", "api", "Yes, I trust this folder", "--remember")
+    cli("wait", "api", "--timeout", 30)
+    assert (box.state / "config.toml").read_text() == 'trust = "accept"\n'
+    (box.home / "other").mkdir()
+    assert box.start(cwd=box.home / "other").status().state == "idle"
+
+
+def test_a_policy_of_rejecting_trust_ends_the_start(box):
+    box.claude_state(projects={})
+    with pytest.raises(termdrive.SessionExited, match="not trusted"):
+        box.start(trust="reject")
+
+
+def test_a_permission_shows_its_tool_and_is_answered_each_way(box, version, model):
+    session = box.start(host="pty")
+    for choice, runs in (("reject", False), ("once", True), ("always", True)):
+        message = session.send(f"[[bash touch {choice}]]")
+        dialog = dialog_of(session, "permission")
+        assert (dialog.tool, dialog.input["command"]) == ("Bash", f"touch {choice}")
+        with pytest.raises(termdrive.NeedsInput):
+            message.wait(5)
+        session.answer(choice, dialog=dialog.id)
+        assert session.wait(30).mode == "default"
+        assert (box.project / choice).exists() == runs
+    events = [event for event in session.events() if event["type"].startswith("dialog")]
+    assert [event["type"] for event in events] == ["dialog", "dialog_closed"] * 3
+
+
+def test_always_never_picks_an_option_that_changes_the_mode(box, version):
+    session = box.start(host="pty")
+    session.send(f"[[write {box.project / 'new.txt'}]]")
+    dialog = dialog_of(session, "permission")
+    with pytest.raises(termdrive.TermdriveError, match="leaves the mode"):
+        session.answer("always")
+    assert session.status().dialog.id == dialog.id
+
+
+def test_a_late_answer_never_lands_on_the_next_dialog(claude, attach, box):
+    person = attach(claude)
+    claude.send("[[bash touch one]] [[bash touch two]]")
+    first = dialog_of(claude, "permission")
+    until(
+        lambda: (
+            person.type("1") or "touch two\n" in claude.screen() or (box.project / "one").exists()
+        ),
+        every=1,
+    )
+    person.sees("╌\n touch two")
+    with pytest.raises(termdrive.TermdriveError, match="answered at the keyboard"):
+        claude.answer("once")
+    with pytest.raises(termdrive.TermdriveError, match="is closed"):
+        claude.answer("once", dialog=first.id)
+    assert not (box.project / "two").exists()
+
+
+def test_a_dialog_over_a_draft_is_not_answered_through_it(claude, attach):
+    person = attach(claude)
+    claude.send("[[slow 1.5]] [[bash touch ran]]")
+    person.drafts(claude, "my words")
+    dialog_of(claude, "permission")
+    with pytest.raises(termdrive.TermdriveError, match="draft has the keyboard"):
+        claude.answer("once")
+    assert claude.status().draft == "my words"
+
+
+def test_questions_take_a_label_several_labels_free_text_and_pages(box, version, model):
+    session = box.start(host="pty")
+
+    def answered(script, *options, text=None):
+        message = session.send(script)
+        dialog = dialog_of(session, "question")
+        session.answer(*options, text=text)
+        message.wait(30)
+        return dialog, session.transcript()[-2].output
+
+    dialog, result = answered("[[ask Which store?|SQLite|Redis]]", "redis")
+    assert (dialog.title, dialog.options[:2]) == ("Which store?", ["SQLite", "Redis"])
+    assert '"Redis"' in result
+    assert '"my own words"' in answered("[[ask Which?|A|B]]", text="my own words")[1]
+    dialog, result = answered("[[askmany Checks?|Lint|Types|Tests]]", "Lint", 3, text="Docs")
+    assert dialog.multiple
+    assert "Lint, Tests, Docs" in result
+    result = answered("[[ask One?|A|B || Two?|C|D]]", "B", "C")[1]
+    assert '"One?"="B"' in result
+    assert '"Two?"="C"' in result
+
+
+def test_pages_can_be_answered_one_at_a_time(claude):
+    message = claude.send("[[askmany One?|A|B || Two?|C|D]]")
+    dialog_of(claude, "question")
+    assert claude.answer("A", "B").dialog.title == "Two?"
+    with pytest.raises(termdrive.TermdriveError, match="names no single option"):
+        claude.answer("nothing like it")
+    claude.answer("D")
+    assert message.wait(30).text == "Finished."
+
+
+def test_a_plan_is_sent_back_with_words_or_approved(box, version, model):
+    session = box.start(host="pty", mode="plan")
+    session.ask("think", timeout=30)
+    plan = Path(re.search(r"at (\S+plans\S+?\.md)", model.requests[-1].text)[1])
+    plan.parent.mkdir(exist_ok=True)
+    plan.write_text("1. Read the code\n2. Fix it")
+    session.send("[[plan]] [[plan]]")
+    dialog_of(session, "plan")
+    session.answer(text="shorter please")
+    until(lambda: "shorter please" in model.requests[-1].text)
+    options = dialog_of(session, "plan").options
+    session.answer(next(o for o in options if "manually" in o or o == "Yes"))
+    assert session.wait(30).mode != "plan"
+
+
+@pytest.mark.parametrize("policy", ["ask", "full"])
+def test_resuming_a_large_session_asks_or_follows_the_policy(box, model, policy):
+    box.env["TERMDRIVE_CLAUDE_PATH"] = tools.claude("2.1.321")
+    box.env["CLAUDE_CODE_GB_DISK_CACHE_WHEN_TELEMETRY_OFF"] = "1"
+    session = box.start(host="pty", large_resume=policy)
+    session.ask("[[usage 160000]]", timeout=30)
+    session.stop()
+    box.claude_state(cachedGrowthBookFeatures={"tengu_gleaming_fair": True})
+    (transcript,) = box.home.glob(".claude/projects/*/*.jsonl")
+    long_ago = json.dumps((datetime.now(UTC) - timedelta(days=9)).isoformat())
+    transcript.write_text(re.sub(r'(?<="timestamp":)"[^"]+"', long_ago, transcript.read_text()))
+    session.resume(box.env)
+    message = session.send("after")
+    if policy == "ask":
+        assert dialog_of(session, "resume").options[1] == "Resume full session as-is"
+        assert message.refresh().state == "held"
+        session.answer("full")
+    message.wait(30)
+    assert model.requests[-1].prompts == ["[[usage 160000]]", "after"]

@@ -1,0 +1,150 @@
+import json
+import os
+import shlex
+import subprocess
+import sys
+from contextlib import ExitStack, closing, suppress
+from pathlib import Path
+
+import psutil
+import pytest
+from hypothesis import settings
+
+from support import tools
+from support.person import TERMDRIVE, Person
+from support.waiting import until
+
+settings.register_profile("seeded", derandomize=True, database=None, deadline=None)
+settings.load_profile("seeded")
+
+HOSTS = ["conpty"] if sys.platform == "win32" else ["pty", "tmux", "tmux-3.6a", "zellij"]
+
+
+def pytest_addoption(parser):
+    parser.addoption("--full", action="store_true", help="full-length races and version matrices")
+
+
+def pytest_collection_modifyitems(config, items):
+    """Tests that do not apply are deselected, and the summary counts them."""
+    absent = {"full"} if not config.getoption("--full") else set()
+    absent |= {"posix"} if sys.platform == "win32" else set()
+    absent |= {"linux"} if sys.platform != "linux" else set()
+    left_out = [item for item in items if absent & {mark.name for mark in item.iter_markers()}]
+    config.hook.pytest_deselected(items=left_out)
+    items[:] = [item for item in items if item not in left_out]
+
+
+@pytest.fixture
+def rounds(request):
+    """`rounds(short, full)`: how often a race runs."""
+    return lambda short, full: full if request.config.getoption("--full") else short
+
+
+@pytest.fixture
+def model(scripted_model):
+    return scripted_model
+
+
+@pytest.fixture
+def box(agent_sandbox):
+    """The sandbox with the pinned agents. No process of it may outlive the test."""
+    agent_sandbox.env["TERMDRIVE_CLAUDE_PATH"] = tools.claude()
+    yield agent_sandbox
+    import termdrive
+
+    for status in termdrive.ls():
+        termdrive.connect(status.name).stop()
+    logs = "".join(path.read_text() for path in agent_sandbox.state.glob("**/runner.log"))
+    print(logs)
+    until(lambda: not processes_of(agent_sandbox), timeout=10)
+
+
+def processes_of(box):
+    found = []
+    for process in psutil.process_iter():
+        with suppress(psutil.Error):
+            if process.environ().get("HOME") == str(box.home):
+                found.append(process)
+    return found
+
+
+@pytest.fixture
+def running(box):
+    return lambda: processes_of(box)
+
+
+@pytest.fixture(params=HOSTS)
+def host(request, box):
+    """Each host in turn, with its program first on the agent's PATH."""
+    folders = {"tmux-3.6a": tools.newer_tmux, "zellij": tools.zellij}
+    if request.param in folders:
+        programs = box.home / "bin"
+        programs.mkdir()
+        name = request.param.partition("-")[0]
+        (programs / name).symlink_to(folders[request.param]() / name)
+        box.env["PATH"] = f"{programs}{os.pathsep}{box.env['PATH']}"
+    return request.param.partition("-")[0]
+
+
+@pytest.fixture(params=[tools.CLAUDE, tools.OLDER_CLAUDE])
+def version(request, box):
+    box.env["TERMDRIVE_CLAUDE_PATH"] = tools.claude(request.param)
+    return request.param
+
+
+@pytest.fixture
+def claude(box):
+    return box.start(name="api", host="pty")
+
+
+@pytest.fixture
+def terminal(box):
+    """`terminal(*argv)`: a person running that command."""
+    with ExitStack() as stack:
+        yield lambda *argv, **options: stack.enter_context(
+            closing(Person(argv, box.env, cwd=box.project, **options))
+        )
+
+
+@pytest.fixture
+def attach(terminal):
+    def attach(session, **options):
+        person = terminal(*TERMDRIVE, "attach", session.name, **options)
+        person.sees("detaches")
+        return person
+
+    return attach
+
+
+@pytest.fixture
+def cli(box):
+    def run(*arguments, code=0, input=""):
+        done = subprocess.run(
+            [*TERMDRIVE, *map(str, arguments)],
+            env=box.env,
+            cwd=box.project,
+            input=input.encode() if isinstance(input, str) else input,
+            capture_output=True,
+        )
+        done.stdout, done.stderr = done.stdout.decode(), done.stderr.decode()
+        assert done.returncode == code, done.stdout + done.stderr
+        assert "Traceback" not in done.stderr
+        if "--json" in arguments and done.stdout:
+            done.json = json.loads(done.stdout)
+        return done
+
+    return run
+
+
+@pytest.fixture
+def lossy(box):
+    """Puts the real Claude behind a bad line, and returns the folder that takes its orders."""
+    orders = box.home / "orders"
+    orders.mkdir()
+    script = Path(__file__).parent / "support/lossy.py"
+    argv = [sys.executable, str(script), str(orders), box.env["TERMDRIVE_CLAUDE_PATH"]]
+    wrapper = box.home / "lossy-claude"
+    wrapper.write_text(f'#!/bin/sh\nexec {shlex.join(argv)} "$@"\n')
+    wrapper.chmod(0o700)
+    box.env["TERMDRIVE_CLAUDE_PATH"] = str(wrapper)
+    return orders

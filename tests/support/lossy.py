@@ -1,0 +1,45 @@
+"""Runs the real Claude behind a bad line: `lossy.py ORDERS CLAUDE ARGUMENTS...`.
+
+While the file ORDERS/drop exists, the next key equal to its content is lost. While ORDERS/late
+exists, the next such key arrives two seconds late.
+"""
+
+import os
+import pty
+import sys
+import termios
+import time
+import tty
+from pathlib import Path
+from select import select
+
+orders = Path(sys.argv[1])
+size = termios.tcgetwinsize(0)
+pid, claude = pty.fork()
+if pid == 0:
+    termios.tcsetwinsize(0, size)
+    os.execv(sys.argv[2], sys.argv[2:])
+
+
+def ordered(name, key):
+    order = orders / name
+    if order.exists() and order.read_bytes() == key:
+        order.unlink()
+        return True
+    return False
+
+
+tty.setraw(0)
+while True:
+    for source in select([0, claude], [], [])[0]:
+        try:
+            data = os.read(source, 65536)
+        except OSError:
+            sys.exit()
+        if source == claude:
+            sys.stdout.buffer.write(data)
+            sys.stdout.flush()
+        elif not ordered("drop", data):
+            if ordered("late", data):
+                time.sleep(2)
+            os.write(claude, data)

@@ -1,0 +1,90 @@
+"""The pinned programs that the tests run, installed on first use into a cache."""
+
+import asyncio
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+from filelock import FileLock
+
+CACHE = Path(os.environ.get("TERMDRIVE_TEST_CACHE", Path.home() / ".cache/termdrive-tests"))
+CLAUDE, OLDER_CLAUDE = "2.1.358", "2.1.200"
+OPENCODE_V1, OPENCODE_V2, CODEX = "1.19.5", "2.2.5", "0.177.4"
+
+
+def once(name, install):
+    folder = CACHE / name
+    CACHE.mkdir(parents=True, exist_ok=True)
+    with FileLock(CACHE / f"{name}.lock"):
+        if not (folder / "installed").exists():
+            shutil.rmtree(folder, ignore_errors=True)
+            folder.mkdir()
+            install(folder)
+            (folder / "installed").touch()
+    return folder
+
+
+def _npm(command, package, version):
+    def install(folder):
+        npm = [shutil.which("npm") or "npm", "install", "--no-audit", "--no-fund"]
+        subprocess.run([*npm, "--prefix", folder, f"{package}@{version}"], check=True)
+
+    folder = once(f"{command}-{version}", install) / "node_modules/.bin"
+    return shutil.which(command, path=folder)
+
+
+def claude(version=CLAUDE):
+    return _npm("claude", "@anthropic-ai/claude-code", version)
+
+
+def opencode(version=OPENCODE_V1):
+    return _npm("opencode", "opencode-ai" if version < "2" else "@opencode/cli", version)
+
+
+def codex():
+    return _npm("codex", "@openai/codex", CODEX)
+
+
+def conda(name, specs, platform=None):
+    """A prefix with packages from conda-forge."""
+
+    async def create(folder):
+        import rattler
+
+        platforms = [platform or str(rattler.Platform.current()), "noarch"]
+        virtual = [] if platform else rattler.VirtualPackage.detect()
+        records = await rattler.solve(
+            ["conda-forge"], specs, platforms=platforms, virtual_packages=virtual
+        )
+        target = {"platform": rattler.Platform(platform)} if platform else {}
+        await rattler.install(records, folder, show_progress=False, **target)
+
+    return once(name, lambda folder: asyncio.run(create(folder)))
+
+
+def newer_tmux():
+    return conda("tmux-3.6a", ["tmux ==3.6a"]) / "bin"
+
+
+def zellij():
+    from termdrive.hosts import zellij_install
+
+    return Path(zellij_install.provide(CACHE)).parent
+
+
+def actionlint():
+    return conda("actionlint", ["actionlint"]) / "bin/actionlint"
+
+
+if __name__ == "__main__":
+    # Ahead of the tests, so that no download runs against a test's time limit.
+    for version in (CLAUDE, OLDER_CLAUDE, "2.1.321"):
+        claude(version)
+    opencode(OPENCODE_V1)
+    opencode(OPENCODE_V2)
+    codex()
+    if sys.platform != "win32":
+        newer_tmux()
+        zellij()
