@@ -163,19 +163,18 @@ def main() -> None:
     with (home.session(int(key)) / "runner.log").open("ab") as file:
         os.dup2(file.fileno(), sys.stderr.fileno())
     logging.basicConfig(format="%(asctime)s %(name)s %(message)s")
-    with Store(home, _STORE_PATIENCE) as store:
-        record = store.keyed(int(key))
 
     async def run() -> None:
-        with Store(home, _STORE_PATIENCE) as store:
-            await Runner(store, record).run()
+        await Runner(store, record).run()
 
-    assert record.run
-    try:
-        asyncio.run(run())
-    finally:
-        _sweep(record.run.id)
-        shutil.rmtree(record.run.sockets, ignore_errors=True)
+    with Store(home, _STORE_PATIENCE) as store:
+        record = store.keyed(int(key))
+        assert record.run
+        try:
+            asyncio.run(run())
+        finally:
+            _sweep(record.run.id)
+            shutil.rmtree(record.run.sockets, ignore_errors=True)
 
 
 def _sweep(run: str) -> None:

@@ -110,7 +110,7 @@ class Dialogs:
         elif text is not None:
             await self._write_in(panel, text)
         else:
-            index = _option(panel, require_one(choices))
+            index = _option(panel, require_one(choices), shown.tool)
             await Chooser(self._driver, panel).commit(place_of(panel, index))
 
     async def _answer_pages(self, choices: list[str], text: str | None) -> None:
@@ -181,14 +181,17 @@ def _text_row(panel: Panel) -> int | None:
     return next((n for n, label in enumerate(panel.labels) if label.startswith(_FREE_TEXT)), None)
 
 
-def _option(panel: Panel, choice: str) -> int:
+def _option(panel: Panel, choice: str, tool: Tool | None = None) -> int:
     labels, word = panel.labels, choice.lower()
     if panel.kind in POLICIES and (start := POLICIES[panel.kind][1].get(word)):
         return require_option(start, labels)
     if panel.kind is not DialogKind.PERMISSION or word not in (ONCE, ALWAYS, REJECT):
         return require_option(choice, labels)
+    # Where no label owns up to the change of mode, "always allow access to" makes it unsaid.
+    unsaid = (tool is None or tool.suggests_mode) and not any(map(_CHANGES_MODE.search, labels))
     for index, label in enumerate(labels):
-        lasting = label.startswith("Yes, ") and not _CHANGES_MODE.search(label)
+        changes_mode = _CHANGES_MODE.search(label) or (unsaid and "allow access" in label)
+        lasting = label.startswith("Yes, ") and not changes_mode
         if {ONCE: label == "Yes", ALWAYS: lasting, REJECT: label.startswith("No")}[word]:
             return index
     why = " that leaves the mode as it is" if word == ALWAYS else ""

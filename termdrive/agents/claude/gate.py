@@ -27,6 +27,8 @@ class Tool:
     agent: str | None
     asked: bool = False
     decided: bool = False
+    suggests_mode: bool = False
+    """One of its dialog's options changes the permission mode."""
     earlier_children: set[int] = field(default_factory=set)
 
 
@@ -75,7 +77,9 @@ class ToolGate:
         named = [t for t in self.tools.values() if t.name == hook["tool_name"] and not t.asked]
         exact = [tool for tool in named if tool.input == hook["tool_input"]]
         for tool in (exact or named)[:1]:
+            suggestions = hook.get("permission_suggestions") or []
             tool.asked = True
+            tool.suggests_mode = any(change.get("type") == "setMode" for change in suggestions)
 
     def subagent_started(self) -> None:
         waiting = [t for t in self.tools.values() if t.name in _SUBAGENT_TOOLS and not t.decided]

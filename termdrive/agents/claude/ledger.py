@@ -130,8 +130,7 @@ class Ledger:
 
     # The transcript
 
-    def read(self, line: Line) -> Sent | None:
-        """Returns the message of ours that the line shows, if any."""
+    def read(self, line: Line) -> None:
         text, sent = line.entry.text, None
         if line.kind in (Kind.PROMPT, Kind.STEER, Kind.ENQUEUED):
             sent = self._match(text, line.at)
@@ -157,7 +156,6 @@ class Ledger:
             sent.saved = True
             self._accept(sent, text, line.at, line.entry.id)
         self._settle()
-        return sent
 
     def _new_turn(self, at: float, own: Sent | None) -> None:
         """A new turn shows that the last one is over, even if Claude was never idle between."""

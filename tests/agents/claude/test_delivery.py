@@ -150,12 +150,16 @@ def test_the_users_own_hooks_run_beside_ours_and_their_settings_stay(box):
 
 def test_a_stop_hook_that_makes_claude_go_on_does_not_end_the_wait_early(box, model):
     block_once = (
-        "import json, sys; json.load(sys.stdin)['stop_hook_active'] or "
-        "(print('keep going', file=sys.stderr), exit(2))"
+        "import json, sys, time; json.load(sys.stdin)['stop_hook_active'] or "
+        "(time.sleep(0.5), print('keep going', file=sys.stderr), exit(2))"
     )
     box.claude_settings(hooks=_hook("Stop", block_once))
-    model.on("keep going", "[[wait 0.5]] [[say second]]")
-    assert box.start(host="pty").ask("[[say first]]", timeout=30).text == "second"
+    model.on("task", "[[wait 1]] [[say first]]")
+    message = box.start(host="pty").send("task")
+    model.wait_for("task")
+    until(lambda: model.requests[0].answered_at, every=0.001)
+    model.on("task", "[[wait 0.5]] [[say second]]")
+    assert message.wait(30).text == "second"
 
 
 def test_a_prompt_that_the_users_hook_blocks_fails_its_turn(box, model):

@@ -33,9 +33,9 @@ def test_a_policy_of_rejecting_trust_ends_the_start(box):
 def test_a_permission_shows_its_tool_and_is_answered_each_way(box, version, model):
     session = box.start(host="pty")
     for choice, runs in (("reject", False), ("once", True), ("always", True)):
-        message = session.send(f"[[bash touch {choice}]]")
+        message = session.send(f"[[bash git init -q {choice}]]")
         dialog = dialog_of(session, "permission")
-        assert (dialog.tool, dialog.input["command"]) == ("Bash", f"touch {choice}")
+        assert (dialog.tool, dialog.input["command"]) == ("Bash", f"git init -q {choice}")
         with pytest.raises(termdrive.NeedsInput):
             message.wait(5)
         session.answer(choice, dialog=dialog.id)
@@ -52,6 +52,20 @@ def test_always_never_picks_an_option_that_changes_the_mode(box, version):
     with pytest.raises(termdrive.TermdriveError, match="leaves the mode"):
         session.answer("always")
     assert session.status().dialog.id == dialog.id
+
+
+@pytest.mark.parametrize("release", [tools.CLAUDE, "2.1.321", tools.OLDER_CLAUDE])
+def test_always_is_refused_where_allowing_a_folder_would_change_the_mode(box, release):
+    box.env["TERMDRIVE_CLAUDE_PATH"] = tools.claude(release)
+    session = box.start(host="pty")
+    session.send("[[bash touch ran]]")
+    dialog_of(session, "permission")
+    if release == tools.OLDER_CLAUDE:
+        with pytest.raises(termdrive.TermdriveError, match="leaves the mode"):
+            session.answer("always")
+    else:
+        session.answer("always")
+        assert session.wait(30).mode == "default"
 
 
 def test_a_late_answer_never_lands_on_the_next_dialog(claude, attach, box):
@@ -120,6 +134,7 @@ def test_a_plan_is_sent_back_with_words_or_approved(box, version, model):
     plan = Path(re.search(r"at (\S+plans\S+?\.md)", model.requests[-1].text)[1])
     plan.parent.mkdir(exist_ok=True)
     plan.write_text("1. Read the code\n2. Fix it")
+    model.on("shorter please", "[[plan]]")
     session.send("[[plan]] [[plan]]")
     dialog_of(session, "plan")
     session.answer(text="shorter please")

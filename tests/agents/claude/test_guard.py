@@ -67,6 +67,7 @@ def test_a_picker_holds_a_message_until_the_person_closes_it(claude, model, atta
     message = claude.send("after the picker")
     assert message.reason == "dialog"
     person.type("\x1b")
+    until(lambda: not claude.status().dialog)
     claude.wait(30)
     assert model.prompts == ["after the picker"]
 

@@ -1,0 +1,40 @@
+"""A person types at random moments around deliveries, and neither harms the other."""
+
+import random
+import threading
+import time
+
+import pytest
+
+from support.waiting import until
+
+
+@pytest.mark.timeout(900)
+def test_no_prompt_is_corrupted_and_no_key_is_lost(host, box, attach, model, rounds):
+    chance = random.Random(1)
+    session = box.start(host=host)
+    person = attach(session)
+    expected = []
+    for n in range(rounds(12, 200)):
+        text, keys = f"message {n}" + "\tby editor" * (n % 2), f"k{n:03}"
+        first = chance.uniform(0, 0.2)
+        typing = [
+            threading.Timer(first + 0.03 * index, person.type, [key])
+            for index, key in enumerate(keys)
+        ]
+        sent = []
+        sending = threading.Timer(0.05, lambda: sent.append(session.send(text)))  # noqa: B023
+        for timer in (*typing, sending):
+            timer.start()
+        for timer in (*typing, sending):
+            timer.join()
+        until(lambda: session.status().draft == keys)  # noqa: B023
+        went_first = sent[0].refresh().state != "held"
+        until(lambda: session.status().state == "idle")
+        person.type("\r")
+        expected += [text, keys] if went_first else [keys, text]
+        until(lambda: len(model.prompts) >= len(expected))
+        session.wait(30)
+        assert model.prompts == expected
+        time.sleep(0.3)  # Or the last key would hold every message, and nothing would collide.
+    assert 0 < sum(prompt.startswith("message") for prompt in expected[::2]) < len(expected) / 2
