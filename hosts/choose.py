@@ -16,8 +16,9 @@ def choose(name: str, env: Mapping[str, str], tools: Path, warn: Callable[[str],
     """`tools` is where termdrive keeps its own zellij."""
     if name == "none":
         return Headless(name)
-    if sys.platform == "win32":
-        return _on_windows(name)
+    if sys.platform == "win32" and name in ("auto", "pty", "conpty"):
+        return Headless("conpty")
+    require_multiplexers(name)
     if name == "conpty":
         raise HostError("The conpty host exists only on Windows; use --host pty.")
     if name == "pty":
@@ -41,9 +42,9 @@ def choose(name: str, env: Mapping[str, str], tools: Path, warn: Callable[[str],
         return Tmux(tmux)
 
 
-def _on_windows(name: str) -> Host:
-    if name in ("auto", "pty", "conpty"):
-        return Headless("conpty")
+def require_multiplexers(name: str) -> None:
+    if platform.system() != "Windows":
+        return
     if name == "tmux":
         reason = "tmux does not run on native Windows"
     elif platform.machine().upper() == "ARM64":

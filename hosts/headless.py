@@ -7,6 +7,7 @@ from pathlib import Path
 
 from termdrive.hosts.host import Address, Host
 from termdrive.hosts.pty import Command
+from termdrive.hosts.shims import unwrap
 
 
 class Headless(Host):
@@ -25,7 +26,7 @@ def start_detached(command: Command, output: int = subprocess.DEVNULL) -> subpro
 
     def start(flags: int = 0) -> subprocess.Popen[bytes]:
         return subprocess.Popen(
-            command.argv,
+            unwrap(command.argv, command.env),
             env=command.env,
             cwd=command.cwd,
             stdin=subprocess.DEVNULL,

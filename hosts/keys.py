@@ -88,3 +88,18 @@ class KeyStream:
         if typed:
             self._emit(Input.TYPED, bytes(typed))
             typed.clear()
+
+
+class PasteMender:
+    """Puts the brackets back on a paste from a console that sends it as bare keys."""
+
+    def __init__(self) -> None:
+        self._brackets_seen = False
+
+    def mend(self, burst: bytes) -> bytes:
+        """`burst` arrived with no pause. Nobody types that fast past the end of a line."""
+        self._brackets_seen |= PASTE_START in burst
+        several_lines = re.search(rb"[\r\n][^\r\n]", burst)
+        if self._brackets_seen or not several_lines or b"\x1b" in burst:
+            return burst
+        return PASTE_START + burst + PASTE_END

@@ -1,0 +1,123 @@
+"""A Claude that was already running in the user's tmux: no relay, no hooks and no editor route."""
+
+import sys
+from contextlib import suppress
+from pathlib import Path
+
+import psutil
+
+from termdrive.agents.claude import launch
+from termdrive.agents.claude.prose import Prose
+from termdrive.agents.claude.terminal import TerminalClaude
+from termdrive.agents.claude.transcript import Kind, Line, Transcript, remembered
+from termdrive.agents.protocol import Capability, Context
+from termdrive.driver.guard import NotNow
+from termdrive.errors import TermdriveError, TimedOut, Unsupported
+from termdrive.hosts.host import HostError
+from termdrive.recognizers.reading import Draft, squash
+from termdrive.spec import Spec
+from termdrive.values import Dialog, Json, Reason, Receipt
+
+
+def describe_pane(target: str, socket: str | None) -> Spec:
+    if sys.platform == "win32":
+        raise Unsupported("adopt needs tmux, which does not run on native Windows; use WSL2.")
+    else:
+        address, claude, _ = _find_claude(target, socket)
+        return Spec("claude", "adopted", claude.cwd(), "tmux", pane=address)
+
+
+def _find_claude(target: str, socket: str | None) -> tuple[dict[str, str], psutil.Process, Path]:
+    """The outermost process in the pane that has a session file, and its config folder."""
+    from termdrive.hosts.pane import locate
+
+    try:
+        address, first = locate(target, socket)
+    except HostError as error:
+        raise TermdriveError(f"Cannot adopt {target}: {error}") from None
+    for process in (first, *first.children(recursive=True)):
+        with suppress(psutil.Error):
+            folder = launch.config_folder(process.environ())
+            if launch.session_file(folder, process.pid).get("sessionId"):
+                return address, process, folder
+    raise TermdriveError(
+        f"No Claude Code with a session file is running in pane {target}; "
+        "check the pane, pass its trust dialog, or upgrade a very old Claude."
+    )
+
+
+class AdoptedClaude(TerminalClaude):
+    capabilities = frozenset({Capability.QUESTIONS})
+
+    def __init__(self, context: Context) -> None:
+        from termdrive.hosts.pane import Pane
+
+        assert context.spec.pane
+        address, claude, folder = _find_claude(
+            context.spec.pane["pane"], context.spec.pane["socket"]
+        )
+        self._pane = Pane(address, claude, context.sockets)
+        super().__init__(context, self._pane, folder)
+
+    async def start(self, in_doubt: list[Receipt]) -> None:
+        self.transcript = remembered(self.context.memory)
+        await self.recover(in_doubt)
+        await self.catch_up()
+        self._pane.refresh()
+        self.ready = True
+        self.report.background(self._follow_pane())
+        self.report.background(self.follow())
+
+    async def close(self) -> None:
+        await self.catch_up()
+
+    async def _follow_pane(self) -> None:
+        await self._pane.follow()
+        self.report.end()
+
+    async def catch_up(self) -> None:
+        """The transcript appears with the first prompt, and `/clear` begins another."""
+        await super().catch_up()
+        id = launch.session_file(self.config_folder, self._pane.pid or 0).get("sessionId")
+        is_new = id and (self.transcript is None or self.transcript.path.stem != id)
+        if id and is_new and (path := launch.find_transcript(self.config_folder, id)):
+            self.transcript = Transcript(path)
+            self.report.remember(conversation=id, transcript=str(path))
+            await super().catch_up()
+
+    def take(self, line: Line) -> None:
+        # A short turn can pass between two captures.
+        if self.ready and line.kind is Kind.PROMPT and not self.ledger.running:
+            self.ledger.begin(line.at)
+        self.model = line.model or self.model
+        super().take(line)
+
+    async def deliver(self, message: Receipt) -> None:
+        self._pane.refresh()
+        await super().deliver(message)
+
+    async def stage(self, prose: Prose) -> Prose:
+        try:
+            return await super().stage(prose)
+        except TimedOut:
+            draft = self.driver.reading.composer
+            ours = squash(prose.text)[:24]
+            if isinstance(draft, Draft) and (draft.partial or ours in squash(draft.text)):
+                raise
+            raise NotNow(Reason.TYPING) from None  # tmux skipped the paste.
+
+    async def answer(self, dialog: Dialog, choices: list[str], text: str | None) -> None:
+        self._pane.refresh()
+        if not self.dialogs.shown or self.dialogs.shown.id != dialog.id:
+            raise TermdriveError("The dialog closed first, so nothing was answered.")
+        await super().answer(dialog, choices, text)
+
+    async def interrupt(self) -> bool:
+        self._pane.refresh()
+        if self._pane.in_use:
+            raise NotNow(Reason.TYPING)
+        return await super().interrupt()
+
+    async def open_tui(self) -> Json | None:
+        assert self.spec.pane
+        self._lacks("be attached", f"it is in pane {self.spec.pane['pane']} of your own tmux")

@@ -1,0 +1,79 @@
+"""Runs on Windows Python under Wine: `inside.py SCENARIO`. The agent is a stand-in."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import psutil
+
+import termdrive
+from support.person import TERMDRIVE, Person
+from support.waiting import said, until
+
+# Under Wine, a program on a pseudo console has to open the console itself.
+ON_THE_CONSOLE = (
+    "import os, subprocess, sys; i, o = (os.open(n, os.O_RDWR) for n in ('CONIN$', 'CONOUT$')); "
+    "sys.exit(subprocess.call(sys.argv[1:], stdin=i, stdout=o, stderr=o))"
+)
+
+
+def cli(*arguments, code=0):
+    done = subprocess.run([*TERMDRIVE, *arguments], capture_output=True, input=b"")
+    assert done.returncode == code, done
+    return (done.stdout + done.stderr).decode()
+
+
+def a_session_starts_takes_long_text_and_stops_with_its_whole_tree():
+    assert "conpty" in cli("start", "claude", "--name", "api")
+    session = termdrive.connect("api")
+    assert cli("send", "api", "hello", "--wait").strip() == "Got 5 characters."
+    long = "\n".join(f"row\t{n} é" for n in range(200))
+    message = session.send(long)
+    message.wait(60)
+    assert (said(session), message.altered) == (["hello", long], [])
+    runner = psutil.Process(session.status().runner_pid)
+    tree = [runner, *runner.children(recursive=True)]
+    assert any("sleep(600)" in " ".join(process.cmdline()) for process in tree)
+    cli("stop", "api")
+    until(lambda: not any(process.is_running() for process in tree))
+
+
+def a_message_waits_behind_an_attached_draft():
+    with termdrive.start("claude", name="api") as session:
+        argv = [sys.executable, "-c", ON_THE_CONSOLE, *TERMDRIVE, "attach", "api"]
+        person = Person(argv, os.environ, size=(120, 40))
+        person.sees("detaches")
+        person.drafts(session, "check the lo")
+        assert "held (foreign_draft)" in cli("send", "api", "build done")
+        person.type("\r")
+        session.wait(60)
+        assert said(session) == ["check the lo", "build done"]
+        person.type("\x1c")
+        assert person.leaves() == 0
+        assert session.status().state == "idle"
+
+
+def multiplexers_are_refused_with_the_reason():
+    for host in ("tmux", "zellij"):
+        assert "WSL2" in cli("start", "claude", "--host", host, code=1)
+    assert "WSL2" in cli("adopt", "%0", code=1)
+    assert "Example" in cli("--help")
+
+
+if __name__ == "__main__":
+    if sys.argv[-1] != "hidden":  # ConPTY needs a console, which Wine gives only in this way.
+        argv = [sys.executable, *sys.argv, "hidden"]
+        done = subprocess.run(
+            argv, creationflags=subprocess.CREATE_NO_WINDOW, capture_output=True, input=b""
+        )
+        sys.stdout.buffer.write(done.stdout + done.stderr)
+        sys.exit(done.returncode)
+    here = Path.cwd()
+    shim = here / "npm folder/claude.cmd"
+    shim.parent.mkdir()
+    shim.write_text(f'@"{sys.executable}" "{Path(__file__).with_name("stand_in.py")}" %*\n')
+    os.environ |= {"USERPROFILE": str(here), "TERMDRIVE_HOME": str(here / "state with spaces")}
+    os.environ["PATH"] += f";{shim.parent}"
+    globals()[sys.argv[1]]()
+    print("passed")
