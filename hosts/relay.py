@@ -38,7 +38,7 @@ class Relay:
         self.person = Person()
         self.on_screen: Callable[[], None] = lambda: None
         self.takes_typing: Callable[[], bool] = lambda: True
-        self.exit_code: int | None = None
+        self.dismiss_viewers: Callable[[], None] = lambda: None
         self._loop = asyncio.get_running_loop()
         self._emulator = Emulator(*size)
         self._screen: Screen | None = None
@@ -54,7 +54,7 @@ class Relay:
 
     def spawn(self, command: pty.Command, on_exit: Callable[[int], None]) -> None:
         def exited(code: int) -> None:
-            self._pty, self.exit_code = None, code
+            self._pty = None
             on_exit(code)
 
         self._pty = pty.spawn(command, self._emulator.size, self.show, exited)

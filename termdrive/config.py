@@ -106,6 +106,8 @@ def _table(kind: type[T], table: Json, prefix: str) -> T:
         close = difflib.get_close_matches(key.lower(), types, 1)
         advice = f"did you mean {close[0]!r}" if close else f"the keys are {', '.join(types)}"
         raise ValueError(f"{prefix + key!r} is not a known key; {advice}")
+    if kind is McpServer and not table.get("command"):
+        raise ValueError(f"{prefix}command is missing")
     values = {key: _value(types[key], value, prefix + key) for key, value in table.items()}
     for key in values.keys() & _CHOICES.keys():
         values[key] = one_of(f"value of {prefix}{key}", values[key], _CHOICES[key])

@@ -31,6 +31,10 @@ class Home:
     def tools(self) -> Path:
         return self.private / "tools"
 
+    @property
+    def servers(self) -> Path:
+        return self.private / "servers"
+
     def session(self, key: int) -> Path:
         return self.private / "sessions" / str(key)
 

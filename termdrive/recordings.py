@@ -13,7 +13,7 @@ from termdrive.hosts.emulator import screen_from_capture, to_capture
 from termdrive.recognizers.reading import Draft, Reading
 from termdrive.recognizers.screen import Cursor, Screen
 
-RECOGNISED_AGENTS = ("claude", "opencode")
+RECOGNISED_AGENTS = ("claude", "opencode", "codex")
 _LARGEST_FILE = 4_000_000
 _LARGEST_SIDE = 1000
 

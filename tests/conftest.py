@@ -97,6 +97,31 @@ def claude(box):
     return box.start(name="api", host="pty")
 
 
+AGENTS = {
+    "claude": ("claude", "terminal", tools.claude),
+    "claude-sdk": ("claude", "sdk", tools.claude),
+    "opencode-v1": ("opencode", "server", lambda: tools.opencode(tools.OPENCODE_V1)),
+    "opencode-v2": ("opencode", "server", lambda: tools.opencode(tools.OPENCODE_V2)),
+    "acp-v1": ("opencode", "acp", lambda: tools.opencode(tools.OPENCODE_V1)),
+    "acp-v2": ("opencode", "acp", lambda: tools.opencode(tools.OPENCODE_V2)),
+    "codex": ("codex", "server", tools.codex),
+}
+
+
+@pytest.fixture(params=AGENTS)
+def start(request, box):
+    """Starts each agent in each runtime in turn, with no TUI unless it needs one."""
+    agent, runtime, program = AGENTS[request.param]
+    box.env[f"TERMDRIVE_{agent.upper()}_PATH"] = program()
+    host = "pty" if runtime == "terminal" else "none"
+
+    def start(**options):
+        return box.start(agent, **{"runtime": runtime, "host": host} | options)
+
+    start.kind = request.param
+    return start
+
+
 @pytest.fixture
 def terminal(box):
     """`terminal(*argv)`: a person running that command."""

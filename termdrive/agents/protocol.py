@@ -2,13 +2,13 @@
 
 import asyncio
 from abc import ABC, abstractmethod
-from collections.abc import Coroutine, Iterable
+from collections.abc import Coroutine, Iterable, Mapping
 from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
 from typing import Any, ClassVar, NoReturn, Protocol
 
-from termdrive.config import Profile
+from termdrive.config import McpServer, Profile, expand
 from termdrive.errors import Unsupported
 from termdrive.home import Home
 from termdrive.hosts import processes
@@ -99,6 +99,11 @@ class Context:
     changed: Signal
     report: Reporter
 
+    @property
+    def mcp_servers(self) -> dict[str, McpServer]:
+        servers = self.profile.mcp.items()
+        return {name: McpServer(s.command, expand(s.env, self.env)) for name, s in servers}
+
 
 class Agent(ABC):
     """A method that needs the agent's attention raises `NotNow` when it cannot have it."""
@@ -114,9 +119,26 @@ class Agent(ABC):
         """A stopped session's conversation, from the agent's own files."""
         return ()
 
+    @classmethod
+    def can_fork(cls, last: Entry, following: Entry | None) -> bool:
+        """Whether it can itself branch between these two entries.
+
+        If so, `start` finds the `fork` in its memory: the `source` memory, and the `last` id.
+        """
+        return False
+
+    @classmethod
+    def export(cls, memory: Json, program: str, env: Mapping[str, str]) -> Json | None:
+        """The conversation, for `start` to find under `arrived` in another machine's memory."""
+        raise Unsupported("This agent's conversations cannot be handed off; fork into another.")
+
     @abstractmethod
     async def start(self, in_doubt: list[Receipt]) -> None:
         """Launch or reopen. Report each of `in_doubt` that the conversation turns out to hold."""
+
+    def is_tracking(self, id: str) -> bool:
+        """A message of the last run is still with the agent, which will say how it ends."""
+        return False
 
     @abstractmethod
     async def close(self) -> None:
@@ -178,6 +200,14 @@ class Agent(ABC):
     def _lacks(self, action: str, advice: str = "see docs/agents.md") -> NoReturn:
         agent, runtime = self.spec.agent, self.spec.runtime
         raise Unsupported(f"The {runtime} runtime of {agent} cannot {action}; {advice}.")
+
+
+def direct_to_loopback(env: Mapping[str, str]) -> dict[str, str]:
+    """What an agent says to us or to its own server holds prompts, and must skip any proxy."""
+    direct = env.get("no_proxy") or env.get("NO_PROXY") or ""
+    proxied = any(name.lower() in ("http_proxy", "https_proxy", "all_proxy") for name in env)
+    names = ("no_proxy", "NO_PROXY") if proxied and direct != "*" else ()
+    return {**env, **dict.fromkeys(names, f"{direct},127.0.0.1".lstrip(","))}
 
 
 async def end_process(pid: int) -> None:

@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import asdict, replace
 from pathlib import Path
@@ -12,9 +12,10 @@ from termdrive.api.link import Link
 from termdrive.api.message import Message
 from termdrive.api.session import START_SECONDS, Session, ls
 from termdrive.errors import NeedsInput, TermdriveError, TimedOut, Unsupported, UsageError
+from termdrive.extras import require
 from termdrive.home import Home
 from termdrive.sessions.status import describe_dialog
-from termdrive.sessions.store import Store
+from termdrive.sessions.store import Record, Store
 from termdrive.spec import (
     CHOICES,
     MODES,
@@ -27,6 +28,8 @@ from termdrive.spec import (
 )
 from termdrive.values import Dialog, Json
 
+_EXTRAS = {"sdk": "claude_agent_sdk", "acp": "acp"}
+"""The runtimes with no TUI, and the module that each needs."""
 _FLAG_FOR = {
     "trust": "Run again with --trust accept.",
     "resume": "Run again with --large-resume summary or full.",
@@ -155,9 +158,11 @@ def _checked(spec: Spec) -> Spec:
         if (spec.agent, spec.runtime) != ("opencode", "server"):
             raise UsageError("--server-url is only for OpenCode's server runtime; leave it out.")
         spec = replace(spec, server_url=check_origin(spec.server_url))
+    if spec.runtime in _EXTRAS:
+        require(spec.runtime, _EXTRAS[spec.runtime])
     if spec.runtime == "terminal" and spec.host == "none":
         raise UsageError("Claude's terminal needs a host; use --host pty, or --runtime sdk.")
-    return replace(spec, host="none") if spec.runtime in ("sdk", "acp") else spec
+    return replace(spec, host="none") if spec.runtime in _EXTRAS else spec
 
 
 def launch(
@@ -166,6 +171,7 @@ def launch(
     owned: bool = False,
     memory: Json | None = None,
     parent: tuple[int, int] | None = None,
+    prepare: Callable[[Store, Record], None] = lambda store, record: None,
 ) -> Session:
     from termdrive.sessions import lifecycle
 
@@ -177,6 +183,7 @@ def launch(
         ready = lifecycle.Launch(store, spec, os.environ if env is None else env, warn)
         record = store.create(name, spec, memory or {}, parent)
         try:
+            prepare(store, record)
             ready.start(record, options.get("start_timeout") or START_SECONDS, owned)
         except BaseException:
             lifecycle.remove(store, record.key)

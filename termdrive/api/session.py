@@ -276,10 +276,19 @@ class Session:
         **options: "Unpack[LaunchOptions]",
     ) -> "Session":
         """Branch the conversation, at its tip or at a message, into a new running session."""
-        from termdrive.api.forking import fork
+        from termdrive.api.forking import fork, plan
 
         self.transcript(limit=1)
-        return fork(self._link, at, strategy, agent, summary, options)
+        return fork(self._link, plan(self._link, at, agent, options), strategy, summary, options)
+
+    def fork_strategies(
+        self, at: str | None = None, *, agent: str | None = None, **options: "Unpack[LaunchOptions]"
+    ) -> list[str]:
+        """Those that `fork` could take with these arguments."""
+        from termdrive.api.forking import plan
+
+        self.transcript(limit=1)
+        return plan(self._link, at, agent, options).strategies
 
     def handoff(self, to: str, cwd: str | None = None) -> Status:
         """Move the session to another machine over ssh, and return its status there."""

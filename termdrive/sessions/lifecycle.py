@@ -13,7 +13,7 @@ from pathlib import Path
 
 from termdrive import agents, config
 from termdrive.errors import SessionExited, TermdriveError, TimedOut
-from termdrive.hosts import processes
+from termdrive.hosts import processes, shared
 from termdrive.hosts.choose import choose
 from termdrive.hosts.host import Host, HostError
 from termdrive.hosts.pty import Command
@@ -165,6 +165,7 @@ def stop(store: Store, key: int, run: Run | None = None) -> None:
             channel.call("stop")
             processes.outliving([runner], _STOP_SECONDS)
     _sweep(run)
+    shared.end_unused(store.home.servers)
     with suppress(StoreError), store.transaction():
         if (current := store.keyed(key).run) and current.id == run.id:
             store.save(key, run=None)

@@ -41,6 +41,7 @@ class Listener:
         self._keys = (secrets.token_hex(24), secrets.token_hex(24))
         self._viewers: set[asyncio.StreamWriter] = set()
         self._requests: set[asyncio.Task[Any]] = set()
+        agent.context.relay.dismiss_viewers = self._detach_viewers
 
     async def open(self) -> tuple[int, tuple[str, str]]:
         self._server = await asyncio.start_server(

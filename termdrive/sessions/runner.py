@@ -132,12 +132,12 @@ class Runner:
     async def _start(self, agent: Agent, courier: Courier, watcher: Watcher) -> None:
         earlier = self._outbox.unsettled()
         try:
-            await agent.start([message for message in earlier if message.entry is None])
+            await agent.start(earlier)
         except Exception as error:
             log.exception("The agent did not start")
             known = isinstance(error, TermdriveError)
             return self.end(str(error) if known else f"{agent.spec.agent} did not start: {error}")
-        self._outbox.settle(earlier)
+        self._outbox.settle([message for message in earlier if not agent.is_tracking(message.id)])
         watcher.started = True
         self._changed.notify()
         await courier.run()

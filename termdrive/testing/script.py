@@ -11,7 +11,13 @@ from typing import Any
 _DIRECTIVE = re.compile(r"\[\[(\w+) ?(.*?)\]\](?!\])", re.S)
 _TOOL_VERBS = {"bash", "read", "write", "ask", "askmany", "plan", "tool"}
 # Agents add these beside the person's words, in the user's role.
-_INJECTED = ("<system-reminder>", "<environment_context>", "<local-command-", "<command-name>")
+_INJECTED = (
+    "<system-reminder>",
+    "<environment_context>",
+    "<turn_aborted>",
+    "<local-command-",
+    "<command-name>",
+)
 _SUMMARY_HEADINGS = (
     "## Objective|## Requirements|## Decisions|## Work State|### Completed|### Active|"
     "### Blocked|## Next Move|## Relevant Files"

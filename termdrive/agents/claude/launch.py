@@ -5,7 +5,9 @@ from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
+from termdrive.agents.protocol import Context, direct_to_loopback
 from termdrive.spec import Spec
+from termdrive.values import Json
 
 # Set for the tools of a Claude that runs us. With them, ours would take itself for a part of it.
 _OF_AN_OUTER_CLAUDE = (
@@ -48,12 +50,20 @@ def environment(env: Mapping[str, str]) -> dict[str, str]:
     result = {name: value for name, value in env.items() if name not in _OF_AN_OUTER_CLAUDE}
     # Left on an empty composer would open a look-alike, and start a daemon that outlives us.
     result.setdefault("CLAUDE_CODE_DISABLE_AGENT_VIEW", "1")
-    if any(name.lower() in ("http_proxy", "https_proxy", "all_proxy") for name in env):
-        # Our hooks carry prompts, and must not go through a proxy.
-        direct = env.get("no_proxy") or env.get("NO_PROXY") or ""
-        if direct != "*":
-            result["no_proxy"] = result["NO_PROXY"] = f"{direct},127.0.0.1".lstrip(",")
-    return result
+    return direct_to_loopback(result)
+
+
+def mcp_config(context: Context) -> Path | None:
+    """In a file, because a server's variables may be secrets."""
+    if not (servers := context.mcp_servers):
+        return None
+    described = {
+        name: {"command": server.command[0], "args": server.command[1:], "env": server.env}
+        for name, server in servers.items()
+    }
+    path = context.sockets / "mcp.json"
+    path.write_text(json.dumps({"mcpServers": described}), encoding="utf-8")
+    return path
 
 
 def config_folder(env: Mapping[str, str]) -> Path:
@@ -64,12 +74,22 @@ def may_be_signed_in(env: Mapping[str, str]) -> bool:
     """An account may have every paste wrapped in tags, however short."""
     if env.get("CLAUDE_CODE_OAUTH_TOKEN") or not any(env.get(name) for name in _OWN_CREDENTIALS):
         return True
+    return "oauthAccount" in _state(env) or (config_folder(env) / ".credentials.json").exists()
+
+
+def is_trusted(context: Context) -> bool:
+    """By our policy, or by a person's answer to Claude for this folder or one above it."""
+    projects, folder = _state(context.env).get("projects", {}), Path(context.spec.cwd).resolve()
+    answers = (projects.get(path.as_posix(), {}) for path in (folder, *folder.parents))
+    return context.spec.trust == "accept" or any(a.get("hasTrustDialogAccepted") for a in answers)
+
+
+def _state(env: Mapping[str, str]) -> Json:
     folder = config_folder(env)
-    state = (folder if env.get("CLAUDE_CONFIG_DIR") else folder.parent) / ".claude.json"
+    file = (folder if env.get("CLAUDE_CONFIG_DIR") else folder.parent) / ".claude.json"
     with suppress(OSError, ValueError):
-        if json.loads(state.read_bytes()).get("oauthAccount"):
-            return True
-    return (folder / ".credentials.json").exists()
+        return dict(json.loads(file.read_bytes()))
+    return {}
 
 
 def session_file(folder: Path, pid: int) -> dict[str, str]:

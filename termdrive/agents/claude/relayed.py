@@ -7,8 +7,7 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 
-from termdrive.agents.claude import launch
-from termdrive.agents.claude.editor import Editor, EditorUnavailable
+from termdrive.agents.claude import branch, launch
 from termdrive.agents.claude.hooks import HookServer
 from termdrive.agents.claude.prose import Prose, has_paste_tags, prepare
 from termdrive.agents.claude.seed import Seed
@@ -16,6 +15,7 @@ from termdrive.agents.claude.terminal import TerminalClaude
 from termdrive.agents.claude.transcript import Kind, Line, Transcript, remembered
 from termdrive.agents.protocol import Capability, Context, end_process
 from termdrive.driver import delivery
+from termdrive.driver.editor import CTRL_G, Editor, EditorUnavailable
 from termdrive.driver.guard import NotNow
 from termdrive.errors import TermdriveError
 from termdrive.hosts.pty import Command
@@ -41,7 +41,7 @@ class RelayedClaude(TerminalClaude):
 
     def __init__(self, context: Context) -> None:
         super().__init__(context, context.relay, launch.config_folder(context.env))
-        self._editor = Editor(self.driver, context.sockets)
+        self._editor = Editor(self.driver, context.sockets, CTRL_G, "claude-prompt-")
         self._hooks = HookServer(self._on_hook)
         self._seed = Seed(context)
         self._tags_seen = context.home.private / "claude-tags-pastes"
@@ -54,6 +54,7 @@ class RelayedClaude(TerminalClaude):
 
     async def start(self, in_doubt: list[Receipt]) -> None:
         context, memory = self.context, self.context.memory
+        branch.open_own_copy(context)
         self.transcript = remembered(memory)
         resumable = self.transcript and self.transcript.has_prompt()
         conversation = memory["conversation"] if resumable else None
@@ -61,6 +62,8 @@ class RelayedClaude(TerminalClaude):
         plugin = context.sockets / "plugin"
         await self._hooks.open(plugin, len(self._seed.parts))
         arguments = launch.arguments(self.spec, plugin, conversation, "transcript" not in memory)
+        if mcp := launch.mcp_config(context):
+            arguments.insert(0, f"--mcp-config={mcp}")
         env = launch.environment(context.env) | self._editor.install(context.env)
         self._launched_at = time.time()
         context.relay.spawn(
@@ -259,7 +262,9 @@ class RelayedClaude(TerminalClaude):
     async def discard(self) -> str:
         exact = None
         with suppress(EditorUnavailable):
-            exact = await self._editor.take()
+            shell_sign = "!" if "\n!\xa0" in self.terminal.screen.text else ""
+            exact = shell_sign + await self._editor.take()
+            await self.driver.watch(lambda r: isinstance(r.composer, Empty) or r.draft == "!", 2)
         shown = await super().discard()
         return shown if exact is None else exact
 
@@ -313,4 +318,4 @@ class RelayedClaude(TerminalClaude):
         return await self.command("compact", "")
 
     async def open_tui(self) -> None:
-        pass
+        """It is always open."""

@@ -2,18 +2,19 @@
 
 import asyncio
 import time
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from pathlib import Path
 
 from termdrive.agents.claude import launch
+from termdrive.agents.claude.branch import KeptInTranscripts
 from termdrive.agents.claude.controls import Controls
 from termdrive.agents.claude.dialogs import Dialogs
 from termdrive.agents.claude.gate import ToolGate
 from termdrive.agents.claude.ledger import Ledger, Sent
 from termdrive.agents.claude.prose import Prose, prepare
-from termdrive.agents.claude.transcript import Kind, Line, Transcript, saved_entries
-from termdrive.agents.protocol import Agent, Context, View
+from termdrive.agents.claude.transcript import Kind, Line, Transcript
+from termdrive.agents.protocol import Context, View
 from termdrive.driver import delivery
 from termdrive.driver.driver import ESCAPE, STEP_SECONDS, Driver
 from termdrive.driver.guard import ClearThenWrite, Hold, NotNow
@@ -22,7 +23,7 @@ from termdrive.hosts.terminal import Terminal
 from termdrive.recognizers.claude import read
 from termdrive.recognizers.reading import Absent, DialogKind, Draft, Empty, squash
 from termdrive.recognizers.screen import Screen
-from termdrive.values import Delivery, Dialog, Entry, Json, Reason, Receipt, State, When
+from termdrive.values import Delivery, Dialog, Reason, Receipt, State, When
 
 _QUIET_SECONDS = 0.3
 """No hook fires on Escape, so a turn is also over once Claude has looked idle for this long."""
@@ -33,7 +34,7 @@ _OF_A_TURN = (DialogKind.PERMISSION, DialogKind.QUESTION, DialogKind.PLAN)
 _CLEAR_ATTEMPTS = 2
 
 
-class TerminalClaude(Agent):
+class TerminalClaude(KeptInTranscripts):
     def __init__(self, context: Context, terminal: Terminal, config_folder: Path) -> None:
         super().__init__(context)
         self.terminal, self.config_folder = terminal, config_folder
@@ -53,10 +54,6 @@ class TerminalClaude(Agent):
         self._quiet_since: float | None = None
         self._clear_attempts = 0
         self.poll_soon = asyncio.Event()
-
-    @classmethod
-    def saved_entries(cls, memory: Json) -> Iterator[Entry]:
-        return saved_entries(memory)
 
     # Watching
 
@@ -159,7 +156,7 @@ class TerminalClaude(Agent):
 
     async def recover(self, in_doubt: list[Receipt]) -> None:
         """Read the whole conversation, looking for what the last run was writing."""
-        for message in in_doubt:
+        for message in [message for message in in_doubt if message.entry is None]:
             prose = prepare(message.text)
             self.ledger.expect(
                 Sent(message.id, prose, message.written_at or 0, True, message.state)

@@ -72,9 +72,9 @@ class Transcript:
             file.seek(self._offset)
             rows = [row for row in file.readlines(_READ_AT_ONCE) if row.endswith(b"\n")]
         self._offset += sum(map(len, rows))
-        return [line for row in rows for line in self._parse(row)] if rows else None
+        return [line for row in rows for line in self.parse(row)] if rows else None
 
-    def _parse(self, row: bytes) -> list[Line]:
+    def parse(self, row: bytes) -> list[Line]:
         try:
             return list(self.lines(json.loads(row)))
         except (ValueError, KeyError, TypeError, AttributeError):  # A crash can cut a row short.
@@ -96,7 +96,10 @@ class Transcript:
                 yield Kind.ENQUEUED, Entry(id, "user", text_of(content))
             case {"attachment": {"type": "queued_command", "prompt": prompt} as attachment}:
                 if attachment.get("commandMode", "prompt") == "prompt":
-                    yield Kind.STEER, Entry(id, "user", text_of(prompt))
+                    yield (
+                        Kind.STEER,
+                        Entry(attachment.get("source_uuid", id), "user", text_of(prompt)),
+                    )
             case {"type": "system", "content": str(text)}:
                 refused = "blocked by hook" in text.partition("\n")[0]
                 if text := _command_text(text):

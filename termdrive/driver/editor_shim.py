@@ -1,6 +1,6 @@
-"""Run by Claude as `$VISUAL`: swaps the composer's text for the runner, or opens a real editor.
+"""Run by an agent as `$VISUAL`: swaps the composer's text for the runner, or opens a real editor.
 
-It runs with no site-packages, and imports little, because Claude is frozen meanwhile.
+It runs with no site-packages, and imports little, because the agent is frozen meanwhile.
 """
 
 import os
@@ -54,7 +54,7 @@ def open_personal_editor(arguments: list[str]) -> int:
 
 
 if __name__ == "__main__":
-    _, folder, *arguments = sys.argv
-    for_claude = bool(arguments) and "claude-prompt-" in os.path.basename(arguments[-1])
-    if not (for_claude and swap(folder, arguments[-1])):
+    _, folder, file_mark, *arguments = sys.argv
+    for_composer = bool(arguments) and file_mark in os.path.basename(arguments[-1])
+    if not (for_composer and swap(folder, arguments[-1])):
         sys.exit(open_personal_editor(arguments))

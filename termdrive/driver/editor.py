@@ -1,6 +1,6 @@
-"""The external-editor route: the one way in and out of Claude's composer that is exact.
+"""The external-editor route: the one way in and out of a composer that is exact.
 
-Ctrl+G makes Claude hand the composer's text to `$VISUAL`, and take back what that leaves.
+A key makes the agent hand the composer's text to `$VISUAL`, and take back what that leaves.
 """
 
 import os
@@ -12,31 +12,40 @@ import sys
 from collections.abc import Mapping
 from pathlib import Path
 
-from termdrive.agents.claude import editor_shim
-from termdrive.agents.claude.editor_shim import FILL, FOUND, PERSONAL_EDITOR, REPLACE
+from termdrive.driver import editor_shim
+from termdrive.driver.editor_shim import FILL, FOUND, PERSONAL_EDITOR, REPLACE
 from termdrive.driver.driver import STEP_SECONDS, Driver
 from termdrive.driver.guard import NotNow
-from termdrive.recognizers.reading import Absent, Draft, Empty
+from termdrive.recognizers.reading import Absent, Draft
 from termdrive.values import Reason
 
-_OPEN = b"\x07"
+CTRL_G = b"\x07"
 
 
 class EditorUnavailable(Exception):
-    """Ctrl+G did not run our program: the key is rebound, or a setting names another editor."""
+    """The key did not run our program: it is rebound, or a setting names another editor."""
 
 
 class Editor:
-    def __init__(self, driver: Driver, folder: Path) -> None:
+    def __init__(self, driver: Driver, folder: Path, keys: bytes, file_mark: str) -> None:
+        """`keys` open the editor, on a file with `file_mark` in its name."""
         self._driver, self._folder = driver, folder / "editor"
+        self._keys, self._file_mark = keys, file_mark
         self.works = True
 
     def install(self, env: Mapping[str, str]) -> dict[str, str]:
-        """Write the program, and return the variables that make Claude use it."""
-        self._folder.mkdir()
+        """Write the program, and return the variables that make the agent use it."""
+        self._folder.mkdir(exist_ok=True)
         personal = _personal_editor(env)
-        argv = [sys.executable, "-I", "-S", editor_shim.__file__, str(self._folder)]
-        # Claude splits $VISUAL at spaces and runs it with no shell.
+        argv = [
+            sys.executable,
+            "-I",
+            "-S",
+            editor_shim.__file__,
+            str(self._folder),
+            self._file_mark,
+        ]
+        # Agents split $VISUAL at spaces and run it with no shell.
         if sys.platform == "win32":
             visual = "cmd.exe /d /c call %TERMDRIVE_EDITOR%"
             shim = subprocess.list2cmdline(argv)
@@ -44,13 +53,13 @@ class Editor:
         # By its name Claude words its hint, and knows an editor that has a window of its own.
         name = re.sub(r"[^\w.-]", "", os.path.basename(personal.split()[0])) or "editor"
         program = self._folder / "bin" / name
-        program.parent.mkdir()
+        program.parent.mkdir(exist_ok=True)
         program.write_text(f'#!/bin/sh\nexec {shlex.join(argv)} "$@"\n', encoding="utf-8")
         program.chmod(0o700)
         return {"VISUAL": str(program), PERSONAL_EDITOR: personal}
 
     async def fill(self, text: str) -> None:
-        """Put `text` in the composer, if Claude itself says that it is empty."""
+        """Put `text` in the composer, if the agent itself says that it is empty."""
         if await self._swap(FILL, text):
             raise NotNow(Reason.FOREIGN_DRAFT)
         await self._driver.expect(
@@ -60,10 +69,7 @@ class Editor:
 
     async def take(self) -> str:
         """Empty the composer, and return exactly what it held."""
-        shell_mode = self._driver.terminal.screen.text.count("\n!\xa0")
-        found = await self._swap(REPLACE, "")
-        await self._driver.watch(lambda r: isinstance(r.composer, Empty) or r.draft == "!", 2)
-        return f"!{found}" if shell_mode else found
+        return await self._swap(REPLACE, "")
 
     async def _swap(self, request: str, text: str) -> str:
         if not self.works:
@@ -73,7 +79,7 @@ class Editor:
         draft = staged.with_suffix(".new")
         draft.write_bytes(text.encode())
         draft.replace(staged)
-        driver.press(_OPEN)
+        driver.press(self._keys)
         try:
             await driver.watch(
                 lambda reading: not isinstance(reading.composer, Absent) and found.exists(),
@@ -99,7 +105,7 @@ def _withdraw(request: Path) -> bool:
 
 
 def _personal_editor(env: Mapping[str, str]) -> str:
-    """The editor that Claude would have chosen. In a session within a session, ours is skipped."""
+    """The editor that the agent would choose. In a session within a session, ours is skipped."""
     for variable in (PERSONAL_EDITOR, "VISUAL", "EDITOR"):
         if env.get(variable, "").strip():
             return env[variable].strip()

@@ -1,0 +1,1 @@
+"""OpenCode: through its server, in both dialects, and through ACP."""

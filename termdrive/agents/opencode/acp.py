@@ -1,0 +1,292 @@
+"""OpenCode through the Agent Client Protocol.
+
+ACP gives our prompt no id and no receipt, so the transcript and the evidence of arrival come from
+OpenCode's database.
+"""
+
+import asyncio
+import json
+import secrets
+import time
+from contextlib import suppress
+from typing import Any
+
+import acp
+from acp import schema
+
+from termdrive.agents.choices import ALWAYS, ONCE, REJECT
+from termdrive.agents.opencode import rules, saved
+from termdrive.agents.opencode.messages import Said, as_claude_would, ending_after
+from termdrive.agents.opencode.server import password_variables, users_password
+from termdrive.agents.protocol import Capability, Context, end_process
+from termdrive.agents.requests import Permission
+from termdrive.agents.served import ANSWER_SECONDS
+from termdrive.errors import TermdriveError
+from termdrive.hosts.shims import unwrap
+from termdrive.spec import LARGEST_PROMPT, MODES, find_choice
+from termdrive.values import Control, Delivery, Effect, Entry, Json, Model, Outcome, Receipt
+
+_DECISIONS = {"allow_once": ONCE, "allow_always": ALWAYS, "reject_once": REJECT}
+_ESCAPED = "a backslash was put in front, or OpenCode would run it as a command"
+_EVIDENCE_POLL = 0.02
+
+
+class AcpOpenCode(saved.KeptByOpenCode):
+    capabilities = frozenset({Capability.CONTROLS, Capability.COMMANDS, Capability.COMPACT})
+
+    def __init__(self, context: Context) -> None:
+        super().__init__(context)
+        self._session = ""
+        self._options: dict[str, Any] = {}
+        self._commands: list[str] = []
+        self._tools: dict[str, str] = {}
+        self._decisions: dict[str, asyncio.Future[str | None]] = {}
+        self._in_turn = False
+        self._read_since = 0
+
+    @classmethod
+    def can_fork(cls, last: Entry, following: Entry | None) -> bool:
+        return following is None
+
+    @property
+    def busy(self) -> bool:
+        return self._in_turn
+
+    async def start(self, in_doubt: list[Receipt]) -> None:
+        context = self.context
+        process = await asyncio.create_subprocess_exec(
+            *unwrap([context.program, "acp", *self.spec.args], context.env),
+            env=self._environment(),
+            cwd=self.spec.cwd,
+            stdin=asyncio.subprocess.PIPE,
+            stdout=asyncio.subprocess.PIPE,
+            limit=64 * LARGEST_PROMPT,
+        )
+        self.pid = process.pid
+        self.report.background(self._watch(process))
+        client: Any = self  # Of a client's methods, we offer only the two that are required.
+        self._agent = acp.connect_to_agent(
+            client, process.stdin, process.stdout, use_unstable_protocol=True
+        )
+        about = (await self._agent.initialize(acp.PROTOCOL_VERSION)).agent_info
+        dialect = 1 if about and about.version.startswith("1.") else 2
+        await asyncio.to_thread(saved.take_in, context, dialect)
+        self.report.remember(dialect=dialect, database=saved.database(context.env))
+        await self._open_conversation()
+        for name in ("model", "effort", "mode"):
+            value = getattr(self.spec, name)
+            if value and (result := await self.control(name, value)).outcome is not Effect.APPLIED:
+                raise TermdriveError(f"The {name} cannot be {value!r}. {result.detail}")
+        messages = self._read()
+        for message in in_doubt:
+            later = self._accept(message, messages)
+            if later is not None and (ending := ending_after(later, idle=True)):
+                self.report.finish(message.id, *ending)
+        self.connected = True
+
+    def _environment(self) -> dict[str, str]:
+        env = self.context.env
+        # V1 also serves HTTP, to anyone unless it has a password.
+        env = env | password_variables(users_password(env) or secrets.token_urlsafe(32))
+        if self.spec.mode not in MODES:
+            return env
+        # ACP has no rules, so OpenCode asks about everything and `policy_for` applies the mode.
+        content = json.loads(env.get("OPENCODE_CONFIG_CONTENT") or "{}")
+        asking = {tool: {"*": "ask"} for tool in ("edit", "bash")} | {"webfetch": "ask"}
+        own = {k: v for k, v in content.get("permission", {}).items() if v != "allow"}
+        return env | {"OPENCODE_CONFIG_CONTENT": json.dumps(content | {"permission": asking | own})}
+
+    async def _open_conversation(self) -> None:
+        memory, agent = self.context.memory, self._agent
+        servers: list[Any] = [
+            schema.McpServerStdio(
+                name=name,
+                command=server.command[0],
+                args=server.command[1:],
+                env=[schema.EnvVariable(name=k, value=v) for k, v in server.env.items()],
+            )
+            for name, server in self.context.mcp_servers.items()
+        ]
+        where: Json = {"cwd": self.spec.cwd, "mcp_servers": servers}
+        opened: Any
+        if conversation := memory.get("conversation"):
+            opened = await agent.resume_session(conversation, **where)
+        elif fork := memory.get("fork"):
+            opened = await agent.fork_session(fork["source"]["conversation"], **where)
+            self.report.remember(fork=None, inherited=int(time.time() * 1000))
+        else:
+            opened = await agent.new_session(**where)
+        self._session = conversation or opened.session_id
+        self.report.remember(conversation=self._session)
+        self._take_options(opened.config_options)
+
+    async def _watch(self, process: asyncio.subprocess.Process) -> None:
+        self.report.end(f"OpenCode exited with status {await process.wait()}.")
+
+    async def close(self) -> None:
+        if self.pid:
+            await end_process(self.pid)
+            self._read()
+
+    # What OpenCode calls
+
+    async def session_update(self, session_id: str, update: Any, **_: Any) -> None:
+        match update.session_update:
+            case "available_commands_update":
+                self._commands = [command.name for command in update.available_commands]
+            case "config_option_update":
+                self._take_options(update.config_options)
+            case "tool_call":
+                self._tools[update.tool_call_id] = update.title
+            case "tool_call_update" if self.connected:
+                self._read()
+        self.changed.notify()
+
+    async def request_permission(
+        self, session_id: str, tool_call: Any, options: list[Any], **_: Any
+    ) -> schema.RequestPermissionResponse:
+        offered = {_DECISIONS[o.kind]: o.option_id for o in options if o.kind in _DECISIONS}
+        id = secrets.token_hex(4)
+        decided = self._decisions[id] = asyncio.get_running_loop().create_future()
+
+        async def respond(decision: str) -> None:
+            decided.set_result(decision)
+
+        name = self._tools.get(tool_call.tool_call_id) or tool_call.title or "tool"
+        tool, input = as_claude_would(name, tool_call.raw_input or {})
+        self.ask(Permission(id, tool, input, respond, tuple(offered)))
+        decision = await decided
+        del self._decisions[id]
+        self.withdraw(id)
+        if decision is None:
+            return schema.RequestPermissionResponse(
+                outcome=schema.DeniedOutcome(outcome="cancelled")
+            )
+        chosen = schema.AllowedOutcome(outcome="selected", option_id=offered[decision])
+        return schema.RequestPermissionResponse(outcome=chosen)
+
+    def policy_for(self, request: Permission) -> str | None:
+        edits = request.tool in ("Edit", "Write")
+        if self.mode == "dontAsk" or (edits and self.mode == "plan"):
+            return REJECT
+        if self.mode == "bypassPermissions" or (edits and self.mode in ("acceptEdits", "auto")):
+            return ONCE
+        return super().policy_for(request)
+
+    def _take_options(self, options: list[Any] | None) -> None:
+        self._options = {option.id: option for option in options or []}
+        now = {id: option.current_value for id, option in self._options.items()}
+        self.model, self.effort = now.get("model"), now.get("effort")
+        if not self.mode or rules.agent_for(self.mode) != now.get("mode"):
+            self.mode = now.get("mode")
+
+    # Evidence
+
+    def _read(self) -> list[Said]:
+        messages = saved.read(self.context.memory, self._read_since)
+        for said in messages:
+            for entry in said.entries:
+                self.report.record(entry)
+        if messages and not self._in_turn:
+            self._read_since = messages[-1].created
+        return messages
+
+    def _accept(self, message: Receipt, messages: list[Said]) -> list[Said] | None:
+        """What follows the message in the conversation, if it is there."""
+        text, altered = _as_words(message.text)
+        for index, said in enumerate(messages):
+            fresh = said.created >= int((message.written_at or 0) * 1000)
+            if fresh and said.role == "user" and said.entries[0].text.strip() == text.strip():
+                self.report.progress(message.id, Delivery.ACCEPTED, entry=said.id, altered=altered)
+                return messages[index + 1 :]
+        return None
+
+    async def sync(self) -> None:
+        self._read()
+
+    # Acting
+
+    async def deliver(self, message: Receipt) -> None:
+        self._begin_turn(_as_words(message.text)[0], message)
+        with suppress(TimeoutError):
+            async with asyncio.timeout(ANSWER_SECONDS):
+                while self._in_turn and self._accept(message, self._read()) is None:
+                    await self.changed.wait(_EVIDENCE_POLL)
+
+    def _begin_turn(self, text: str, message: Receipt | None = None) -> None:
+        blocks: list[Any] = [acp.text_block(text)]
+        if message and (seed := self.context.memory.get("seed")):
+            hidden = schema.Annotations(audience=["assistant"])
+            blocks.insert(0, schema.TextContentBlock(type="text", text=seed, annotations=hidden))
+        self._in_turn = True
+        self.report.background(self._turn(blocks, message))
+
+    async def _turn(self, blocks: list[Any], message: Receipt | None) -> None:
+        try:
+            reason = (await self._agent.prompt(self._session, blocks)).stop_reason
+            ending = (Outcome.INTERRUPTED, "") if reason == "cancelled" else None
+        except acp.RequestError as error:
+            ending = (Outcome.FAILED, str(error))
+        except ConnectionError:
+            return
+        self._in_turn = False
+        self._tools.clear()
+        self._cancel_requests()
+        messages = self._read()
+        if message and (later := self._accept(message, messages)) is not None:
+            self.report.remember(seed=None)
+            ending = ending or ending_after(later, idle=True)
+            self.report.finish(message.id, *ending or (Outcome.INTERRUPTED, ""))
+        self.changed.notify()
+
+    def _cancel_requests(self) -> None:
+        for decided in self._decisions.values():
+            if not decided.done():
+                decided.set_result(None)
+
+    async def interrupt(self) -> bool:
+        if not self._in_turn:
+            return False
+        await self._agent.cancel(self._session)
+        self._cancel_requests()
+        await self.until_idle("OpenCode to stop")
+        return True
+
+    async def control(self, name: str, value: str) -> Control:
+        native = rules.agent_for(value) if name == "mode" else value
+        choices = self._choices(name)
+        if (found := find_choice(native, choices)) is None:
+            detail = f"OpenCode offers: {', '.join(choices[:40]) or 'none'}."
+            return Control(name, value, Effect.UNSUPPORTED, detail, choices)
+        if native != value and self.spec.mode not in MODES:
+            return Control(name, value, Effect.NEEDS_RESTART, "Over ACP, rules are set at launch.")
+        try:
+            changed = await self._agent.set_config_option(name, self._session, found)
+        except acp.RequestError as error:
+            raise TermdriveError(f"OpenCode refused it: {error}.") from None
+        self.mode = value if name == "mode" else self.mode
+        self._take_options(changed.config_options)
+        return Control(name, value if native != value else found, Effect.APPLIED)
+
+    def _choices(self, name: str) -> list[str]:
+        return [choice.value for choice in getattr(self._options.get(name), "options", [])]
+
+    async def models(self) -> list[Model]:
+        return [Model(id, current=id == self.model) for id in self._choices("model")]
+
+    async def command(self, name: str, arguments: str) -> str:
+        self.require_idle()
+        if not await self.changed.until(lambda: name in (*self._commands, "compact"), 1):
+            known = ", ".join(self._commands)
+            raise TermdriveError(f"OpenCode has no command /{name}; it has: {known}.")
+        self._begin_turn(f"/{name} {arguments}")
+        return ""
+
+    async def compact(self) -> str:
+        await self.command("compact", "")
+        await self.changed.until(lambda: not self._in_turn, None)
+        return "Compacted."
+
+
+def _as_words(text: str) -> tuple[str, list[str]]:
+    return (f"\\{text}", [_ESCAPED]) if text.lstrip().startswith("/") else (text, [])

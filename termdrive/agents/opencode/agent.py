@@ -1,0 +1,340 @@
+"""OpenCode through its server, which the person's TUI shares."""
+
+import asyncio
+import logging
+import os
+import time
+from contextlib import suppress
+
+from termdrive.agents.opencode import saved
+from termdrive.agents.opencode.client import Client, NotFound, Unreachable
+from termdrive.agents.opencode.dialect import Dialect
+from termdrive.agents.opencode.messages import message_of
+from termdrive.agents.opencode.mirror import Mirror
+from termdrive.agents.opencode.server import Address, ManagedServer, users_password
+from termdrive.agents.opencode.settings import Settings
+from termdrive.agents.opencode.v1 import V1
+from termdrive.agents.opencode.v2 import V2
+from termdrive.agents.protocol import Capability, Context
+from termdrive.agents.served import ANSWER_SECONDS
+from termdrive.agents.tui import Tui
+from termdrive.errors import TermdriveError
+from termdrive.recognizers.opencode import read
+from termdrive.values import Control, Delivery, Dialog, Json, Model, Reason, Receipt, When
+
+log = logging.getLogger(__name__)
+
+_EDITOR_KEYS = b"\x18e"
+_CATALOG_EVENTS = tuple(f"{x}.updated" for x in ("catalog", "model", "agent", "command", "config"))
+_RECONNECT_SECONDS = (0, 0.2, 0.5, 1, 2, 4, 8, 15)
+_RECHECK_SECONDS = 1.0
+
+
+class OpenCode(saved.KeptByOpenCode):
+    capabilities = frozenset(Capability) - {Capability.ROLLBACK, Capability.REWIND_FILES}
+
+    def __init__(self, context: Context) -> None:
+        super().__init__(context)
+        self.tui = Tui(context, read, _EDITOR_KEYS)
+        self._mirror, self._settings = Mirror(context), Settings(context)
+        self._server = None
+        if not self.spec.server_url:
+            self._server = ManagedServer(context.program, context.env, context.home.servers)
+        self._connection: Dialect | None = None
+        self._listening = asyncio.Event()
+        self._new_conversation = False
+        self._commands_running = 0
+
+    @property
+    def _api(self) -> Dialect:
+        assert self._connection
+        return self._connection
+
+    @property
+    def busy(self) -> bool:
+        return self._mirror.running or self._mirror.expecting or self._commands_running > 0
+
+    # Starting and ending
+
+    async def start(self, in_doubt: list[Receipt]) -> None:
+        await self._connect()
+        await self._open_conversation()
+        self.report.background(self._listen())
+        await self._listening.wait()
+        await self._settings.refresh(self._api)
+        await self._settings.launch(self._api)
+        await self._add_mcp_servers()
+        if seed := self.context.memory.get("seed"):
+            await self._api.add_context(seed, self._settings.chosen)
+            self.report.remember(seed=None)
+        await self._recover(in_doubt)
+        self.report.background(self._follow())
+        self.connected = True
+        if self.spec.host != "none":
+            await self.open_tui()
+        self._new_conversation = False
+
+    async def _connect(self) -> None:
+        env, memory = self.context.env, self.context.memory
+        if self._server:
+            address = await asyncio.to_thread(self._server.acquire)
+        else:
+            address = Address(self.spec.server_url or "", users_password(env))
+        if self._connection:
+            await self._connection.client.close()
+        client = Client(address, env.get("OPENCODE_SERVER_USERNAME", "opencode"), self.spec.cwd)
+        number = await client.dialect()
+        if memory.get("dialect") not in (None, number):
+            raise TermdriveError(
+                f"This conversation is OpenCode V{memory['dialect']}'s, and the server is "
+                f"V{number}; set TERMDRIVE_OPENCODE_PATH, or `opencode` in config.toml."
+            )
+        self._connection = (V1 if number == 1 else V2)(client, memory.get("conversation") or "")
+        self.pid = address.process[0] if address.process else None
+
+    async def _open_conversation(self) -> None:
+        api, memory = self._api, self.context.memory
+        await asyncio.to_thread(saved.take_in, self.context, api.number)
+        if memory.get("conversation"):
+            api.session = memory["conversation"]
+        elif fork := memory.get("fork"):
+            await self._fork(fork["source"], message_of(fork["last"]))
+        else:
+            api.session, self._new_conversation = await api.create(self.spec.title), True
+        database = saved.database(self.context.env)
+        self.report.remember(conversation=api.session, dialect=api.number, database=database)
+
+    async def _fork(self, source: Json, last: str) -> None:
+        api = self._api
+        parent = type(api)(api.client, source["conversation"])
+        home = await parent.info(parent.session)
+        if not os.path.samefile(home.get("location", home)["directory"], self.spec.cwd):
+            raise TermdriveError("OpenCode forks only within one folder.")
+        later, found = await parent.history(lambda said: said.id == last)
+        if not found or source["dialect"] != api.number:  # V1 would copy everything.
+            raise TermdriveError("OpenCode no longer has that message.")
+        before = next((said.id for said in later if said.role in ("user", "assistant")), None)
+        api.session, self._new_conversation = await parent.fork(before), True
+        newest = await anext(api.newest_first())
+        self.report.remember(fork=None, inherited=newest.created)
+
+    async def _add_mcp_servers(self) -> None:
+        for name, server in self.context.mcp_servers.items():
+            try:
+                await self._api.add_mcp(self._settings.mcp_prefix + name, server)
+            except TermdriveError as error:
+                raise TermdriveError(f"The MCP server {name} did not start: {error}") from None
+
+    async def _recover(self, in_doubt: list[Receipt]) -> None:
+        mirror = self._mirror
+        for message in in_doubt:
+            _, sent = mirror.expect(self._api, message, posted=True)
+            sent.state = Delivery.UNKNOWN if message.state is Delivery.UNKNOWN else Delivery.WRITING
+        await self._read()
+        waiting = await self._api.waiting()
+        for id, sent in list(mirror.sent.items()):
+            if sent.state is Delivery.WRITING and id not in waiting:
+                del mirror.sent[id]
+
+    def is_tracking(self, id: str) -> bool:
+        return any(sent.receipt.id == id for sent in self._mirror.sent.values())
+
+    async def close(self) -> None:
+        await self.close_tui()
+        if api := self._connection:
+            with suppress(TermdriveError, TimeoutError):
+                await asyncio.wait_for(self._leave(api), 5)
+            await api.client.close()
+        if self._server:
+            await asyncio.to_thread(self._server.release)
+
+    async def _leave(self, api: Dialect) -> None:
+        for name in self.context.mcp_servers:
+            with suppress(NotFound):
+                await api.remove_mcp(self._settings.mcp_prefix + name)
+        if self._new_conversation:  # The start failed.
+            await api.delete()
+        elif api.session:
+            if self.busy:
+                await api.interrupt()
+            await self._read()
+
+    # Following
+
+    async def _listen(self) -> None:
+        while True:
+            try:
+                async for event in self._api.client.events(f"{self._api.root}/event"):
+                    await self._take(event["type"], event.get("data", event.get("properties", {})))
+            except TermdriveError as error:
+                log.warning("%s", error)
+            if not self._listening.is_set() or not await self._reconnect():
+                return self.report.end("OpenCode's server has gone, and did not come back.")
+
+    async def _take(self, type: str, data: Json) -> None:
+        if type == "server.connected" and self._listening.is_set():
+            await self._settings.refresh(self._api)
+            await self._read()
+            self.connected = True
+        elif type in _CATALOG_EVENTS:
+            await self._settings.refresh(self._api)
+        else:
+            await self._mirror.notice(self._api, type, data)
+        self._listening.set()
+        if not type.endswith(".delta"):
+            self.changed.notify()
+
+    async def _reconnect(self) -> bool:
+        self.connected, before = False, self._api.client.address
+        self.changed.notify()
+        for seconds in _RECONNECT_SECONDS:
+            await asyncio.sleep(seconds)
+            with suppress(TermdriveError):
+                await self._connect()
+                now = self._api.client.address
+                if now.process != before.process:
+                    self.report.notice("OpenCode's server died, and was restarted.")
+                    await self._add_mcp_servers()
+                if now.url != before.url and self.tui and self.tui.is_open:
+                    await self.close_tui()
+                    await self.open_tui()
+                return True
+        return False
+
+    async def _follow(self) -> None:
+        failed = False
+        while True:
+            # Some conclusions need only time to pass, and then no event comes.
+            with suppress(TimeoutError):
+                patience = _RECHECK_SECONDS if self.busy or failed else None
+                await asyncio.wait_for(self._mirror.stale.wait(), patience)
+            await self.changed.until(lambda: self.connected, None)
+            try:
+                await self._read()
+                failed = False
+            except TermdriveError as error:
+                log.warning("%s", error)
+                failed = True
+
+    async def _read(self) -> None:
+        await self._mirror.read(self._api)
+        listed = {request.id: request for request in self._mirror.requests}
+        for id in self.requests.keys() - listed.keys():
+            self.withdraw(id)
+        for request in listed.values():
+            self.ask(request)
+        self.changed.notify()
+        await self._settings.observe(self._api)
+        self._show_settings()
+
+    def _show_settings(self) -> None:
+        now = self._settings.effective
+        self.model, self.effort, self.mode = now.model, now.effort, self._settings.mode
+        self.changed.notify()
+
+    async def sync(self) -> None:
+        if self.connected:
+            await self._read()
+
+    # Acting
+
+    async def deliver(self, message: Receipt) -> None:
+        mirror, deadline = self._mirror, time.monotonic() + 2 * ANSWER_SECONDS
+        if self.is_tracking(message.id):  # A retry, and the first try may have arrived after all.
+            await self._read()
+            earlier = [id for id, sent in mirror.sent.items() if sent.receipt.id == message.id]
+            if not earlier or mirror.sent[earlier[0]].state is not Delivery.UNKNOWN:
+                return
+            del mirror.sent[earlier[0]]
+        id, sent = mirror.expect(self._api, message, posted=False)
+        while sent.state is Delivery.WRITING and time.monotonic() < deadline:
+            api = self._api
+            try:
+                await api.prompt(
+                    id, message.text, message.when is When.STEER, self._settings.chosen
+                )
+            except Unreachable as error:
+                log.warning("%s", error)
+                await self.changed.wait(_RECHECK_SECONDS)
+                api = None  # type: ignore[assignment]
+            except TermdriveError as error:
+                del mirror.sent[id]
+                refusal = {"reason": Reason.REFUSED, "detail": str(error)}
+                return self.report.progress(message.id, Delivery.FAILED, **refusal)
+            sent.posted, self._settings.untold = True, False
+            mirror.stale.set()
+            # After a reconnect that shows no trace of it, it is posted again under the same id.
+            await self.changed.until(
+                lambda api=api: (  # type: ignore[misc]
+                    sent.state is not Delivery.WRITING or (self.connected and self._api is not api)
+                ),
+                deadline - time.monotonic(),
+            )
+        if sent.state is Delivery.WRITING:
+            sent.state = Delivery.UNKNOWN
+
+    async def interrupt(self) -> bool:
+        if not self.busy:
+            return False
+        mirror = self._mirror
+        cut = [id for id, sent in mirror.sent.items() if sent.state is Delivery.ACCEPTED]
+        await self.changed.until(lambda: mirror.running or not self.busy, ANSWER_SECONDS)
+        await self._api.interrupt()
+        await self._read()
+        await self.changed.until(lambda: not mirror.sent.keys() & cut, ANSWER_SECONDS)
+        return True
+
+    async def answer(self, dialog: Dialog, choices: list[str], text: str | None) -> None:
+        try:
+            await super().answer(dialog, choices, text)
+        except NotFound:
+            raise TermdriveError("The dialog closed first, so nothing was answered.") from None
+        finally:
+            await self._read()
+
+    async def control(self, name: str, value: str) -> Control:
+        result = await self._settings.change(self._api, name, value)
+        self._show_settings()
+        return result
+
+    async def models(self) -> list[Model]:
+        await self._settings.refresh(self._api)
+        return self._settings.models
+
+    async def command(self, name: str, arguments: str) -> str:
+        self.require_idle()
+        await self._settings.refresh(self._api)
+        if name not in (known := self._settings.catalog.commands):
+            raise TermdriveError(f"OpenCode has no command /{name}; it has: {', '.join(known)}.")
+        self._commands_running += 1
+        self.report.background(self._run_command(name, arguments))
+        return ""
+
+    async def _run_command(self, name: str, arguments: str) -> None:
+        """V1 answers only when the turn is over, which may need a dialog answered first."""
+        try:
+            await self._api.command(name, arguments, self._settings.chosen)
+            await self._read()
+        finally:
+            self._commands_running -= 1
+            self.changed.notify()
+
+    async def compact(self) -> str:
+        self.require_idle()
+        await self._api.compact(self._settings.effective)
+        await self._read()
+        return "Compacted."
+
+    async def diff(self) -> list[Json]:
+        messages, _ = await self._api.history(lambda _: False)
+        prompts = [said.id for said in messages if said.role == "user"]
+        changes = [change for id in prompts for change in await self._api.diff(id)]
+        return [change for n, change in enumerate(changes) if change not in changes[n - 1 : n]]
+
+    async def tui_command(self) -> tuple[list[str], dict[str, str]]:
+        if self._settings.untold and not (self.tui and self.tui.is_open):
+            self.require_idle()
+            await self._api.select(self._settings.chosen)
+            self._settings.untold = False
+        argv = [self.context.program, *self._api.tui_arguments(), *self.spec.args]
+        return argv, self._api.client.address.variables

@@ -1,0 +1,140 @@
+"""OpenCode's messages, of either dialect and from server or database, in one shape."""
+
+import re
+from dataclasses import dataclass, field
+
+from termdrive.values import Entry, Json, Outcome
+
+MCP_PREFIX = re.compile(r"^td[0-9a-f]{6}-")
+_TOOLS = {
+    "shell": "Bash",
+    "webfetch": "WebFetch",
+    "question": "AskUserQuestion",
+    **{name: name.title() for name in ("bash", "read", "write", "edit", "glob", "grep")},
+}
+_INPUT_KEYS = {"filePath": "file_path", "oldString": "old_string", "newString": "new_string"}
+_V2_OUTCOMES = {"succeeded": Outcome.COMPLETED, "failed": Outcome.FAILED}
+
+
+@dataclass
+class Said:
+    """One message. Its entries are named after it, so that each leads back to it."""
+
+    id: str
+    role: str
+    """user, assistant, idle (V2's end of a turn) or other."""
+    created: int
+    done: bool = True
+    outcome: Outcome | None = None
+    """Set where the model had no more to do."""
+    reply: str = ""
+    entries: list[Entry] = field(default_factory=list)
+    calls: dict[str, Entry] = field(default_factory=dict)
+
+    def add(self, role: str, text: str) -> None:
+        if text:
+            self.entries.append(Entry(self._next_id(), role, text))
+            self.reply = text if role == "assistant" else self.reply
+
+    def add_call(self, call: str, name: str, state: Json, output: str | None) -> None:
+        if state["status"] not in ("pending", "streaming"):
+            tool, input = as_claude_would(name, state.get("input") or {})
+            failed = state["status"] == "error"
+            self.calls[call] = Entry.of_tool(self._next_id(), tool, input, output, failed)
+            self.entries.append(self.calls[call])
+
+    def end(self, info: Json, error: str | None, aborted: bool) -> None:
+        self.done = "completed" in info["time"]
+        if aborted:
+            self.outcome = Outcome.INTERRUPTED
+            self.add("notice", "Interrupted.")
+        elif error:
+            self.outcome, self.reply = Outcome.FAILED, error
+            self.add("notice", error)
+        elif self.done and not self.calls and info.get("finish") not in (None, "tool-calls"):
+            self.outcome = Outcome.COMPLETED
+
+    def _next_id(self) -> str:
+        return f"{self.id}.{len(self.entries)}" if self.entries else self.id
+
+
+def message_of(entry: str) -> str:
+    return entry.partition(".")[0]
+
+
+def as_claude_would(name: str, input: Json) -> tuple[str, Json]:
+    keys = _INPUT_KEYS | ({"path": "file_path"} if name in ("read", "write", "edit") else {})
+    tool = _TOOLS.get(name) or MCP_PREFIX.sub("", name)
+    return tool, {keys.get(key, key): value for key, value in input.items()}
+
+
+def error_text(error: Json) -> str:
+    return str(error.get("message") or error.get("data", {}).get("message") or error.get("name"))
+
+
+def from_v1(message: Json) -> Said:
+    info, parts = message["info"], message["parts"]
+    said = Said(info["id"], info["role"], info["time"]["created"])
+    shown = [part for part in parts if not (part.get("synthetic") or part.get("ignored"))]
+    if said.role == "user":
+        said.add("user", "\n".join(part["text"] for part in shown if part["type"] == "text"))
+        said.role, said.done = "user" if said.entries else "other", bool(parts)
+        return said
+    if info.get("summary"):
+        said.role, said.done = "other", "completed" in info["time"]
+        said.add("notice", "Compacted." if said.done and "error" not in info else "")
+        return said
+    for part in shown:
+        if part["type"] == "text":
+            said.add("assistant", part["text"])
+        elif part["type"] == "tool":
+            state = part["state"]
+            said.add_call(
+                part["callID"], part["tool"], state, state.get("output", state.get("error"))
+            )
+    error = info.get("error") or {}
+    said.end(info, error_text(error) if error else None, error.get("name") == "MessageAbortedError")
+    return said
+
+
+def from_v2(message: Json) -> Said:
+    kind, error = message["type"], message.get("error") or {}
+    role = kind if kind in ("user", "assistant", "idle") else "other"
+    said = Said(message["id"], role, message["time"]["created"])
+    match kind:
+        case "user":
+            said.add("user", message["text"])
+        case "idle":
+            said.outcome = _V2_OUTCOMES.get(message["outcome"], Outcome.INTERRUPTED)
+            said.reply = error_text(error) if error else ""
+        case "compaction":
+            said.done = message["status"] != "running"
+            said.add("notice", "Compacted." if message["status"] == "completed" else "")
+        case "shell":
+            said.add("notice", f"!{message['command']}")
+        case "assistant":
+            for part in message["content"]:
+                if part["type"] == "text":
+                    said.add("assistant", part["text"])
+                elif part["type"] == "tool":
+                    said.add_call(part["id"], part["name"], part["state"], _output(part["state"]))
+            said.end(message, error_text(error) if error else None, error.get("type") == "aborted")
+    return said
+
+
+def _output(state: Json) -> str | None:
+    if state["status"] == "completed":
+        return "\n".join(block["text"] for block in state["content"] if block["type"] == "text")
+    return error_text(state["error"]) if state["status"] == "error" else None
+
+
+def ending_after(messages: list[Said], idle: bool) -> tuple[Outcome, str] | None:
+    """How the turn ended that `messages`, all that follow a prompt, begin with. None if unsaid."""
+    last = None
+    for said in messages:
+        if said.role == "idle" and said.outcome:
+            return said.outcome, said.reply or (last.reply if last else "")
+        if said.role == "user" and last and last.outcome:
+            return last.outcome, last.reply
+        last = said if said.role == "assistant" else last
+    return (last.outcome, last.reply) if idle and last and last.outcome else None

@@ -1,0 +1,105 @@
+"""A conversation as OpenCode keeps it with no server running: its database, and its exports."""
+
+import json
+import os
+import sqlite3
+import subprocess
+import tempfile
+from collections.abc import Iterator, Mapping
+from contextlib import closing
+from pathlib import Path
+
+from termdrive.agents.opencode.messages import Said, from_v1, from_v2, message_of
+from termdrive.agents.protocol import Context
+from termdrive.agents.served import ServedAgent
+from termdrive.errors import TermdriveError
+from termdrive.hosts.shims import unwrap
+from termdrive.values import Entry, Json
+
+_WHERE = "WHERE session_id = ? AND time_created >= ?"
+# Without --standalone, V2 leaves a background service running.
+_EXPORT = {1: ["export"], 2: ["session", "export", "--standalone"]}
+_IMPORT = {1: ["import"], 2: ["session", "import", "--standalone"]}
+
+
+class KeptByOpenCode(ServedAgent):
+    @classmethod
+    def saved_entries(cls, memory: Json) -> Iterator[Entry]:
+        return (entry for said in read(memory) for entry in said.entries)
+
+    @classmethod
+    def can_fork(cls, last: Entry, following: Entry | None) -> bool:
+        return following is None or message_of(following.id) != message_of(last.id)
+
+    @classmethod
+    def export(cls, memory: Json, program: str, env: Mapping[str, str]) -> Json:
+        with tempfile.TemporaryFile() as file:  # Through a pipe, V1 cuts it short.
+            _run([program, *_EXPORT[memory["dialect"]], memory["conversation"]], env, None, file)
+            file.seek(0)
+            exported = json.load(file)
+        kept = {key: memory.get(key) for key in ("conversation", "dialect", "inherited")}
+        return {"memory": kept, "export": exported}
+
+
+def take_in(context: Context, dialect: int) -> None:
+    """Import a conversation that was handed to this machine."""
+    if not (arrived := context.memory.get("arrived")):
+        return
+    if arrived["memory"]["dialect"] != dialect:
+        raise TermdriveError("OpenCode V1 and V2 cannot read each other; install the same there.")
+    file = context.sockets / "conversation.json"
+    file.write_text(json.dumps(arrived["export"]), encoding="utf-8")
+    _run([context.program, *_IMPORT[dialect], str(file)], context.env, context.spec.cwd)
+    file.unlink()
+    context.report.remember(arrived=None, **arrived["memory"])
+
+
+def _run(argv: list[str], env: Mapping[str, str], cwd: str | None, output: object = None) -> None:
+    done = subprocess.run(
+        unwrap(argv, env),
+        env=env,
+        cwd=cwd,
+        stdin=subprocess.DEVNULL,
+        stdout=output or subprocess.PIPE,  # type: ignore[call-overload]
+        stderr=subprocess.PIPE,
+    )
+    if done.returncode:
+        said = " ".join((done.stderr or done.stdout or b"").decode(errors="replace").split())
+        raise TermdriveError(f"OpenCode could not move the conversation: {said[-300:]}")
+
+
+def database(env: Mapping[str, str]) -> str:
+    data = env.get("XDG_DATA_HOME") or Path(env.get("HOME") or Path.home(), ".local/share")
+    return os.path.join(data, "opencode", env.get("OPENCODE_DB") or "opencode.db")
+
+
+def read(memory: Json, since: int = 0) -> list[Said]:
+    """The session's own messages, from the time `since` on."""
+    path = Path(memory.get("database") or "")
+    if not (memory.get("conversation") and path.is_file()):
+        return []
+    values = (memory["conversation"], max(since, (memory.get("inherited") or 0) + 1))
+    try:
+        with closing(sqlite3.connect(f"{path.as_uri()}?mode=ro", uri=True)) as db:
+            return _v1(db, values) if memory["dialect"] == 1 else _v2(db, values)
+    except sqlite3.Error as error:
+        raise TermdriveError(f"Cannot read OpenCode's history in {path}: {error}.") from None
+
+
+def _v1(db: sqlite3.Connection, values: tuple[str, int]) -> list[Said]:
+    rows = db.execute(f"SELECT id, data FROM message {_WHERE} ORDER BY time_created, id", values)
+    parts = "SELECT data FROM part WHERE message_id = ? ORDER BY id"
+    return [
+        from_v1(
+            {
+                "info": json.loads(info) | {"id": id},
+                "parts": [json.loads(part) for (part,) in db.execute(parts, [id])],
+            }
+        )
+        for id, info in rows.fetchall()
+    ]
+
+
+def _v2(db: sqlite3.Connection, values: tuple[str, int]) -> list[Said]:
+    rows = db.execute(f"SELECT id, type, data FROM session_message {_WHERE} ORDER BY seq", values)
+    return [from_v2(json.loads(data) | {"id": id, "type": type}) for id, type, data in rows]

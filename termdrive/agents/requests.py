@@ -1,0 +1,114 @@
+"""Permissions and questions that come as data over an agent's protocol, shown as dialogs."""
+
+import json
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, field
+
+from termdrive.agents.choices import ALWAYS, ONCE, REJECT, find_option, require_one, require_option
+from termdrive.errors import TermdriveError
+from termdrive.values import Dialog, Json
+
+_LABELS = {ONCE: "Allow once", ALWAYS: "Allow always", REJECT: "Reject"}
+_LONGEST_BODY = 2000
+
+
+@dataclass
+class Permission:
+    id: str
+    tool: str
+    input: Json
+    respond: Callable[[str], Awaitable[object]]
+    """Takes one of `decisions`."""
+    decisions: tuple[str, ...] = (ONCE, ALWAYS, REJECT)
+
+    @property
+    def dialog(self) -> Dialog:
+        body = str(self.input.get("command") or json.dumps(self.input, ensure_ascii=False))
+        labels = [_LABELS[decision] for decision in self.decisions]
+        title = f"Allow {self.tool}?"
+        body = body if len(body) <= _LONGEST_BODY else f"{body[:_LONGEST_BODY]}… (see `input`)"
+        return Dialog(f"d-{self.id}", "permission", title, labels, body, self.tool, self.input)
+
+    async def answer(self, choices: list[str], text: str | None) -> bool:
+        if text is not None:
+            raise TermdriveError("This dialog takes no text; answer it, and then send a message.")
+        choice = require_one(choices)
+        index = require_option(_LABELS.get(choice.lower(), choice), self.dialog.options)
+        await self.respond(self.decisions[index])
+        return True
+
+
+@dataclass(frozen=True)
+class Page:
+    title: str
+    options: list[str]
+    multiple: bool = False
+    free_text: bool = True
+
+
+@dataclass
+class Questions:
+    id: str
+    pages: list[Page]
+    respond: Callable[[list[list[str]]], Awaitable[object]]
+    """Takes each page's labels or words."""
+    kind: str = "question"
+    body: str = ""
+    _answers: list[list[str]] = field(default_factory=list)
+
+    @property
+    def dialog(self) -> Dialog:
+        number = len(self._answers)
+        page = self.pages[number]
+        return Dialog(
+            f"d-{self.id}-{number + 1}",
+            self.kind,
+            page.title,
+            page.options,
+            self.body,
+            multiple=page.multiple,
+            free_text=page.free_text,
+        )
+
+    async def answer(self, choices: list[str], text: str | None) -> bool:
+        """Each page takes its options from the front, and the text goes to the first left over.
+
+        False while pages are left.
+        """
+        choices, answers = list(choices), list(self._answers)
+        for page in self.pages[len(answers) :]:
+            chosen = [page.options[require_option(choices.pop(0), page.options)]] if choices else []
+            while page.multiple and choices:
+                index = find_option(choices[0], page.options)
+                if index is None or page.options[index] in chosen:
+                    break
+                chosen.append(page.options[index])
+                choices.pop(0)
+            if (
+                text is not None
+                and page.free_text
+                and not choices
+                and (page.multiple or not chosen)
+            ):
+                chosen, text = [*chosen, text], None
+            if not chosen:
+                break
+            answers.append(chosen)
+        if choices or text is not None:
+            extra = choices[0] if choices else text
+            raise TermdriveError(f"No question takes {extra!r}, so nothing was answered.")
+        if len(answers) < len(self.pages):
+            self._answers = answers
+            return False
+        await self.respond(answers)
+        return True
+
+
+Request = Permission | Questions
+
+
+def page_of(question: Json) -> Page:
+    """From the form of question that Claude's, OpenCode's and Codex's tools have in common."""
+    labels = [option["label"] for option in question.get("options") or []]
+    multiple = bool(question.get("multiple") or question.get("multiSelect"))
+    return Page(question["question"], labels, multiple, question.get("custom") is not False)

@@ -1,0 +1,85 @@
+"""The TUI of an agent that takes its messages by another way. We only look after its draft."""
+
+from collections.abc import Callable
+from contextlib import suppress
+
+from termdrive.agents.protocol import Context, direct_to_loopback, end_process
+from termdrive.driver.driver import Driver
+from termdrive.driver.editor import Editor, EditorUnavailable
+from termdrive.driver.guard import NotNow
+from termdrive.errors import TermdriveError
+from termdrive.hosts.pty import Command
+from termdrive.recognizers.reading import Absent, Draft, Reading
+from termdrive.recognizers.screen import Screen
+
+_OPENING_SECONDS = 30
+_RESET = b"\x1b[?2026l\x1b[?1049l\x1bc"
+
+
+class Tui:
+    def __init__(
+        self, context: Context, read: Callable[[Screen], Reading], editor_keys: bytes
+    ) -> None:
+        self._context, self._relay = context, context.relay
+        self.driver = Driver(context.relay, read, context.changed, self._note_draft)
+        self._editor = Editor(self.driver, context.sockets, editor_keys, ".md")
+        self._last_draft: str | None = None
+        self._closing = False
+
+    @property
+    def is_open(self) -> bool:
+        return self._relay.pid is not None
+
+    async def open(self, argv: list[str], secrets: dict[str, str]) -> None:
+        if self.is_open:
+            return
+        context, driver = self._context, self.driver
+        env = direct_to_loopback(context.env) | self._editor.install(context.env) | secrets
+        self._relay.show(_RESET)
+        self._closing, driver.reading = False, Reading()
+        self._relay.spawn(Command(argv, env, context.spec.cwd), self._exited)
+        if context.memory.get("draft"):
+            await self._restore_draft(context.memory["draft"])
+
+    async def _restore_draft(self, draft: str) -> None:
+        with suppress(TermdriveError, NotNow, EditorUnavailable):  # If not, it stays in `status`.
+            await self.driver.expect(
+                "the composer", lambda r: not isinstance(r.composer, Absent), _OPENING_SECONDS
+            )
+            async with self._relay.keys_held():
+                await self._editor.fill(draft)
+            self.driver.claim(None)
+            self._context.report.remember(draft=None)
+
+    async def close(self) -> None:
+        """Save the draft, and end the TUI."""
+        if not (pid := self._relay.pid):
+            return
+        self._closing = True
+        async with self._relay.keys_held():
+            draft = self._last_draft
+            with suppress(TermdriveError, EditorUnavailable):
+                # The screen shows a long paste only as a marker.
+                if isinstance(self.driver.reading.composer, Draft):
+                    draft = await self._editor.take()
+            self._keep(draft)
+            await end_process(pid)
+            await self._context.changed.until(lambda: not self.is_open, 5)
+
+    def _note_draft(self) -> None:
+        if not isinstance(self.driver.reading.composer, Absent):
+            self._last_draft = self.driver.reading.draft
+
+    def _keep(self, draft: str | None) -> None:
+        drafts = [text for text in (self._context.memory.get("draft"), draft) if text]
+        self._context.report.remember(draft="\n\n".join(drafts) or None)
+
+    def _exited(self, code: int) -> None:
+        if not self._closing:
+            self._keep(self._last_draft if code else None)
+            self._relay.dismiss_viewers()
+            if code:
+                last_words = " ".join(self._relay.screen.text.split())[-300:]
+                self._context.report.notice(f"The TUI exited with status {code}: {last_words}")
+        self._last_draft = None
+        self._context.changed.notify()

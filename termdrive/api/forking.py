@@ -1,0 +1,152 @@
+"""Branches a conversation into a new session."""
+
+import math
+import re
+from dataclasses import asdict, dataclass, replace
+
+from termdrive import agents, config
+from termdrive.api import replay
+from termdrive.api.launching import LaunchOptions, launch, run, specify, warn
+from termdrive.api.link import Link
+from termdrive.api.session import Session
+from termdrive.errors import SessionExited, TermdriveError, Unsupported, UsageError
+from termdrive.sessions.history import History
+from termdrive.sessions.store import Record, Store
+from termdrive.spec import MODES, Spec, one_of
+from termdrive.values import Entry, Json
+
+_FOR_ANY_AGENT = ("cwd", "trust", "large_resume", "permissions")
+_SUMMARISED_CHARACTERS = 200_000
+_SUMMARY_SECONDS = 600
+
+
+@dataclass(frozen=True)
+class Plan:
+    """Where a fork cuts its parent's transcript, and what it is launched with."""
+
+    parent: Record
+    spec: Spec
+    until: int
+    """The place of the last entry that the child inherits."""
+    kept: list[Entry]
+    """What the model had seen by then."""
+    draft: str | None
+    native: Json | None
+    """The memory with which the agent itself branches there, if it can."""
+
+    @property
+    def strategies(self) -> list[str]:
+        return ["replay"] if self.native is None else ["native", "replay"]
+
+
+def plan(link: Link, at: str | None, agent: str | None, options: LaunchOptions) -> Plan:
+    with link.stored() as (store, parent):
+        history = History(store, parent.key)
+        until, draft = history.tip(), None
+        if at is not None:
+            _, until, entry = history.locate(at)
+            if entry.historical:
+                raise TermdriveError(f"{at} was rolled back; fork at a message that was not.")
+            if entry.role == "user":
+                until, draft = until - 1, entry.text
+        kept, everything = _seen(history.up_to(until)), _seen(history.page())
+        spec = _specify(parent, (agent or parent.spec.agent).lower(), options)
+        native: Json | None = {} if spec.agent == parent.spec.agent else None
+        if kept and native is not None:
+            source = store.keyed(history.locate(kept[-1].id)[0])
+            following = next(iter(everything[len(kept) :]), None)
+            native = _native(spec, source, kept[-1], following, at_tip=source.key == parent.key)
+    return Plan(parent, spec, until, kept, draft, native)
+
+
+def _seen(entries: list[Entry]) -> list[Entry]:
+    return [entry for entry in entries if entry.role != "notice" and not entry.historical]
+
+
+def _native(
+    spec: Spec, source: Record, last: Entry, following: Entry | None, at_tip: bool
+) -> Json | None:
+    if following is None and not at_tip:  # The ancestor that holds it may have gone on since.
+        following = Entry("", "user", "")
+    can = source.spec.agent == spec.agent and agents.adapter(spec).can_fork(last, following)
+    return {"fork": {"source": source.memory, "last": last.id}} if can else None
+
+
+def _specify(parent: Record, agent: str, options: LaunchOptions) -> Spec:
+    spec = parent.spec
+    inherited = {key: getattr(spec, key) for key in _FOR_ANY_AGENT}
+    inherited |= {"mode": spec.mode if spec.mode in MODES else None}
+    if agent == spec.agent and not spec.pane:
+        inherited = asdict(replace(spec, unattended=False))
+        if options.get("runtime") not in (None, spec.runtime):
+            for key in ("host", "server_url", "thinking_budget", "sdk_options"):
+                del inherited[key]
+    return specify(agent, options, inherited | {"title": _title(spec.title or parent.name)})
+
+
+def _title(parents: str) -> str:
+    numbered = re.fullmatch(r"(.*) \(fork (\d{1,9})\)", parents, re.S)
+    return f"{numbered[1]} (fork {int(numbered[2]) + 1})" if numbered else f"{parents} (fork 1)"
+
+
+def fork(link: Link, chosen: Plan, strategy: str, summary: bool, options: LaunchOptions) -> Session:
+    strategy = one_of("strategy", strategy, ("native", "replay", "auto"))
+    if summary and strategy == "native":
+        raise UsageError("A summary is for a replay; leave out --summary or --strategy native.")
+    if strategy == "native" and chosen.native is None:
+        raise Unsupported(
+            f"{chosen.spec.agent} cannot itself fork this conversation there, so nothing was "
+            "created; use --strategy replay."
+        )
+    if chosen.native is not None and strategy != "replay" and not summary:
+        patient = options | {"start_timeout": options.get("start_timeout") or math.inf}
+        try:
+            return _launch(chosen, "native", chosen.native, patient, [])
+        except SessionExited as error:
+            if strategy == "native":
+                raise TermdriveError(f"The fork failed, so nothing was created: {error}") from None
+            warn(f"The native fork failed ({str(error).rstrip('.')}); replaying instead.")
+    notices, written = [], None
+    if summary and chosen.kept:
+        try:
+            written = _summarise(chosen, options)
+        except TermdriveError as error:
+            cause = str(error).splitlines()[0].rstrip(".")
+            notices.append(f"No summary could be written ({cause}); it has recent messages only.")
+            warn(notices[0])
+    budget = config.load(link.home.config).replay_budget
+    seed = replay.seed(chosen.kept, budget, written) if chosen.kept else None
+    return _launch(chosen, "replay", {"seed": seed}, options, notices)
+
+
+def _summarise(chosen: Plan, options: LaunchOptions) -> str:
+    spec = chosen.spec
+    side: LaunchOptions = {
+        "cwd": spec.cwd,
+        "runtime": spec.runtime,
+        "model": spec.model,
+        "profile": spec.profile,
+        "trust": spec.trust,
+        "server_url": spec.server_url,
+        "env": options.get("env"),
+        "permissions": "reject",
+    }
+    request = replay.summary_request(chosen.kept, _SUMMARISED_CHARACTERS)
+    if reply := run(spec.agent, request, _SUMMARY_SECONDS, **side).receipt.reply:
+        return reply
+    raise TermdriveError("it was empty")
+
+
+def _launch(
+    chosen: Plan, strategy: str, memory: Json, options: LaunchOptions, notices: list[str]
+) -> Session:
+    parent = chosen.parent
+
+    def introduce(store: Store, child: Record) -> None:
+        for number, text in enumerate([f"Forked from {parent.name} ({strategy}).", *notices]):
+            History(store, child.key).put(Entry(f"fork-{child.key}-{number}", "notice", text))
+
+    # With `transcript` set, the parent's own flags do not choose the conversation again.
+    known = {"parent": parent.name, "strategy": strategy, "draft": chosen.draft, "transcript": None}
+    lineage = (parent.key, chosen.until)
+    return launch(chosen.spec, options, memory=known | memory, parent=lineage, prepare=introduce)
