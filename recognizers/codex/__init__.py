@@ -14,9 +14,9 @@ def read(screen: Screen) -> Reading:
     first = next(above, None)
     if not visible or first is None or rows[first][0].data not in ("›", "»", "!"):
         return Reading()
-    stop = y + 1
-    while stop < len(rows) and rows[stop].text:
-        stop += 1
+    below = range(y + 1, len(rows))
+    rule = (n for n in below if rows[n].text.startswith("─"))
+    stop = next(rule, None) or next((n for n in below if not rows[n].text), len(rows))
     text = "\n".join(row.between(_MARGIN).rstrip() for row in rows[first:stop])
     placeholder = not text or rows[first][_MARGIN].style.faint
     empty = (x, y) == (_MARGIN, first) and placeholder

@@ -51,14 +51,14 @@ def lowest_block(screen: Screen) -> Block | None:
     if bar is None:
         return None
     right, top = _right_edge(screen, bottom, bar), bottom
-    while top > 0 and rows[top - 1][bar].data == BAR and not _is_menu(rows[top - 1], right):
+    while top > 0 and rows[top - 1][bar].data == BAR and not _is_menu(rows[top - 1], bar):
         top -= 1
     return Block(screen, range(top, bottom + 1), bar, right)
 
 
-def _is_menu(row: Row, right: int) -> bool:
-    """Completions sit on top of the composer, with a bar on each side."""
-    return BAR in (row[right - 1].data, row[right].data)
+def _is_menu(row: Row, bar: int) -> bool:
+    """Completions sit on top of the composer, less indented, and with a bar on each side."""
+    return row[bar + _PADDING - 1].data != " " and row.text.count(BAR) > 1
 
 
 def _right_edge(screen: Screen, bottom: int, bar: int) -> int:

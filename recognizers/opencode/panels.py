@@ -72,7 +72,7 @@ def _overlay(screen: Screen, top: int, left: int, right: int) -> Panel:
     if re.search(r"Cancel +Confirm|Confirm +Cancel", " ".join(filled[-1:])):
         buttons = tuple(map(Option, filled[-1].split()))
         return Panel(DialogKind.CONFIRM, title, "\n".join(filled[:-1]), buttons)
-    takes_text = any(re.search(r"enter submit|submit enter", line) for line in filled[-2:])
+    takes_text = any(re.search(r"enter submit|submit enter", line) for line in filled[:4])
     if takes_text or not screen.cursor.visible or screen.cursor.y <= top:
         return Panel(DialogKind.OTHER, title, "\n".join(filled))
     # A group's name is bold, and so is the chosen row, on a background of its own.

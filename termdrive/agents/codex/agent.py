@@ -7,7 +7,7 @@ from typing import Any
 from termdrive.agents.codex.approvals import request_of
 from termdrive.agents.codex.items import STEER, ending_of, entry_of
 from termdrive.agents.codex.rpc import AppServer
-from termdrive.agents.protocol import Capability, Context, end_process
+from termdrive.agents.protocol import Capability, Context
 from termdrive.agents.served import ANSWER_SECONDS, ServedAgent
 from termdrive.agents.tui import Tui
 from termdrive.driver.editor import CTRL_G
@@ -69,7 +69,7 @@ class Codex(ServedAgent):
 
     async def start(self, in_doubt: list[Receipt]) -> None:
         await self._server.start()
-        self.pid = self._server.pid
+        self.pid = self._server.process and self._server.process.pid
         await self._open_thread()
         for name in ("effort", "mode"):
             value = getattr(self.spec, name)
@@ -144,8 +144,7 @@ class Codex(ServedAgent):
 
     async def close(self) -> None:
         await self.close_tui()
-        if self._server.pid:
-            await end_process(self._server.pid)
+        await self._server.close()
 
     # Following
 

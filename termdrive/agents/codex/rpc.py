@@ -14,7 +14,7 @@ from typing import Any
 from websockets.asyncio.client import connect
 from websockets.exceptions import ConnectionClosed
 
-from termdrive.agents.protocol import Context
+from termdrive.agents.protocol import Context, end_process
 from termdrive.errors import SessionExited, TermdriveError
 from termdrive.hosts.shims import unwrap
 from termdrive.values import Json
@@ -28,7 +28,7 @@ class AppServer:
         self._context, self._on_message = context, on_message
         self.token = secrets.token_urlsafe(32)
         self.url = ""
-        self.pid: int | None = None
+        self.process: asyncio.subprocess.Process | None = None
         self._numbers = itertools.count()
         self._calls: dict[int, asyncio.Future[Json]] = {}
 
@@ -47,7 +47,7 @@ class AppServer:
             stderr=asyncio.subprocess.PIPE,
         )
         assert process.stderr
-        self.pid, said = process.pid, ""
+        self.process, said = process, ""
         while not (url := re.search(r"ws://127\.0\.0\.1:\d+\s", said)):
             if not (line := await process.stderr.readline()):
                 raise TermdriveError(f"Codex did not start: {' '.join(said.split())[-300:]}")
@@ -65,6 +65,11 @@ class AppServer:
         about = {"name": "termdrive", "version": version("termdrive")}
         await self.call("initialize", clientInfo=about, capabilities={"experimentalApi": True})
         await self.send({"method": "initialized"})
+
+    async def close(self) -> None:
+        if self.process:
+            await end_process(self.process.pid)
+            await self.process.wait()
 
     async def call(self, method: str, **parameters: Any) -> Any:
         id = next(self._numbers)

@@ -43,6 +43,7 @@ class AcpOpenCode(saved.KeptByOpenCode):
         self._decisions: dict[str, asyncio.Future[str | None]] = {}
         self._in_turn = False
         self._read_since = 0
+        self._process: asyncio.subprocess.Process | None = None
 
     @classmethod
     def can_fork(cls, last: Entry, following: Entry | None) -> bool:
@@ -62,7 +63,7 @@ class AcpOpenCode(saved.KeptByOpenCode):
             stdout=asyncio.subprocess.PIPE,
             limit=64 * LARGEST_PROMPT,
         )
-        self.pid = process.pid
+        self._process, self.pid = process, process.pid
         self.report.background(self._watch(process))
         client: Any = self  # Of a client's methods, we offer only the two that are required.
         self._agent = acp.connect_to_agent(
@@ -124,8 +125,9 @@ class AcpOpenCode(saved.KeptByOpenCode):
         self.report.end(f"OpenCode exited with status {await process.wait()}.")
 
     async def close(self) -> None:
-        if self.pid:
-            await end_process(self.pid)
+        if self._process:
+            await end_process(self._process.pid)
+            await self._process.wait()
             self._read()
 
     # What OpenCode calls
@@ -214,7 +216,7 @@ class AcpOpenCode(saved.KeptByOpenCode):
                     await self.changed.wait(_EVIDENCE_POLL)
 
     def _begin_turn(self, text: str, message: Receipt | None = None) -> None:
-        blocks: list[Any] = [acp.text_block(text)]
+        blocks: list[Any] = [schema.TextContentBlock(type="text", text=text)]
         if message and (seed := self.context.memory.get("seed")):
             hidden = schema.Annotations(audience=["assistant"])
             blocks.insert(0, schema.TextContentBlock(type="text", text=seed, annotations=hidden))

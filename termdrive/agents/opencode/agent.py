@@ -36,7 +36,8 @@ class OpenCode(saved.KeptByOpenCode):
     def __init__(self, context: Context) -> None:
         super().__init__(context)
         self.tui = Tui(context, read, _EDITOR_KEYS)
-        self._mirror, self._settings = Mirror(context), Settings(context)
+        self._settings = Settings(context)
+        self._mirror = Mirror(context, lambda: self._settings.chosen)
         self._server = None
         if not self.spec.server_url:
             self._server = ManagedServer(context.program, context.env, context.home.servers)
@@ -247,12 +248,12 @@ class OpenCode(saved.KeptByOpenCode):
                 return
             del mirror.sent[earlier[0]]
         id, sent = mirror.expect(self._api, message, posted=False)
+        # V2 would answer a fork's seed by itself before it took a queued prompt.
+        steer = message.when is When.STEER or not self.context.memory.get("settled")
         while sent.state is Delivery.WRITING and time.monotonic() < deadline:
             api = self._api
             try:
-                await api.prompt(
-                    id, message.text, message.when is When.STEER, self._settings.chosen
-                )
+                await api.prompt(id, message.text, steer, self._settings.chosen)
             except Unreachable as error:
                 log.warning("%s", error)
                 await self.changed.wait(_RECHECK_SECONDS)

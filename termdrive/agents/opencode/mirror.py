@@ -7,6 +7,7 @@ from reading the server, and the same reading serves a live turn, a reconnect an
 import asyncio
 import hashlib
 import time
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from termdrive.agents.opencode.client import NotFound
@@ -27,9 +28,11 @@ class Sent:
     receipt: Receipt
     state: Delivery
     since: float
-    posted: bool = True
+    posted: bool
+    behind_a_turn: bool
     error: str | None = None
     end_seen: bool = False
+    nudged: bool = False
 
 
 def native_id(conversation: str, message: Receipt) -> str:
@@ -40,7 +43,8 @@ def native_id(conversation: str, message: Receipt) -> str:
 
 
 class Mirror:
-    def __init__(self, context: Context) -> None:
+    def __init__(self, context: Context, chosen: Callable[[], Selection]) -> None:
+        self._chosen = chosen
         self._report, self._memory = context.report, context.memory
         self.stale = asyncio.Event()
         self.running = False
@@ -59,7 +63,7 @@ class Mirror:
 
     def expect(self, api: Dialect, message: Receipt, posted: bool) -> tuple[str, Sent]:
         id = native_id(api.session, message)
-        self.sent[id] = Sent(message, message.state, time.monotonic(), posted)
+        self.sent[id] = Sent(message, message.state, time.monotonic(), posted, self.running)
         return id, self.sent[id]
 
     async def notice(self, api: Dialect, type: str, data: Json) -> None:
@@ -101,7 +105,9 @@ class Mirror:
             self.requests = [r for r in requests if r.id not in self._dead_requests]
             heard = self._record(messages)
             for id in posted:
-                if id in heard:
+                # V1 keeps a steer that an interrupt overtook, but starts no turn for it.
+                overtaken = heard[-1:] == [id] and self.sent[id].state is Delivery.QUEUED
+                if id in heard and not (overtaken and not running):
                     self._follow_turn(id, messages[heard.index(id) + 1 :])
                 else:
                     in_history = any(said.id == id for said in messages)
@@ -150,12 +156,13 @@ class Mirror:
 
     async def _follow_unheard(self, api: Dialect, id: str, on_server: bool) -> None:
         sent = self.sent[id]
-        if on_server and self.running and sent.state is not Delivery.QUEUED:
+        due = sent.state is Delivery.QUEUED and not sent.nudged
+        if on_server and self.running and (sent.behind_a_turn or self._overdue(sent)):
             self._move(sent, Delivery.QUEUED)
-        elif on_server and self._quiet and (sent.state is Delivery.QUEUED or self._overdue(sent)):
-            # After an interrupt or a restart, V2 leaves its inbox alone until a prompt comes.
-            sent.since = time.monotonic()
-            await api.prompt(id, sent.receipt.text, True, Selection())
+        elif on_server and self._quiet and (due or self._overdue(sent)):
+            # After an interrupt or a restart, it would wait there until another prompt came.
+            sent.since, sent.nudged = time.monotonic(), True
+            await api.prompt(id, sent.receipt.text, True, self._chosen())
         elif not on_server and sent.error:
             del self.sent[id]
             self._move(sent, Delivery.FAILED, reason=Reason.REFUSED, detail=sent.error)

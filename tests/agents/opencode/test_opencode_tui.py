@@ -1,0 +1,40 @@
+"""Faults that come from typing a message into OpenCode's TUI, which termdrive never does."""
+
+import pytest
+
+from support.waiting import dialog_of, said, until
+
+pytestmark = pytest.mark.parametrize("start", ["opencode-v1", "opencode-v2"], indirect=True)
+
+
+def test_a_message_goes_to_its_own_session_whichever_one_is_showing(start, attach, box, model):
+    session = start(host="tmux")
+    until(lambda: session.status().composer == "empty", timeout=60)
+    session.ask("earlier words", timeout=60)
+    person = attach(session)
+    person.sees("earlier words")
+    person.type("\x18n")
+    person.sees("Ask anything")
+    person.drafts(session, "for another session")
+    message = session.send("for the first")
+    message.wait(30)
+    assert message.receipt.entry in [entry.id for entry in session.transcript()]
+    assert model.requests[-1].prompts == ["earlier words", "for the first"]
+    assert session.stop().draft == "for another session"
+    assert session.resume(box.env).draft == "for another session"
+    session.ask("right after a resume", timeout=60)
+    assert said(session)[-1] == model.prompts[-1] == "right after a resume"
+
+
+def test_a_question_that_the_person_answers_is_closed_for_scripts(start, attach, cli):
+    session = start(name="api", host="pty")
+    until(lambda: session.status().composer == "empty", timeout=60)
+    person = attach(session)
+    message = session.send("[[ask Which?|Red|Blue]]")
+    dialog = dialog_of(session, "question")
+    person.sees("Go with Blue")
+    person.type("2")
+    until(lambda: not session.status().dialog)
+    assert "is closed" in cli("answer", "api", "Red", "--dialog", dialog.id, code=1).stderr
+    message.wait(30)
+    assert '"Blue"' in session.transcript()[-2].output
