@@ -163,6 +163,8 @@ class Status:
     unknown_screen: str | None = None
     """The file with the screen that is blocking a message."""
     error: str | None = None
+    last_event: int = 0
+    """Follow `events` after this number to miss nothing from now on."""
 
     @classmethod
     def from_json(cls, data: Json) -> Self:

@@ -3,7 +3,7 @@ import os
 import shlex
 import subprocess
 import sys
-from contextlib import ExitStack, closing, suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 import psutil
@@ -11,7 +11,7 @@ import pytest
 from hypothesis import settings
 
 from support import tools
-from support.person import TERMDRIVE, Person
+from termdrive.testing.person import TERMDRIVE, Person
 from support.waiting import until
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None)
@@ -127,18 +127,14 @@ def terminal(box):
     """`terminal(*argv)`: a person running that command."""
     with ExitStack() as stack:
         yield lambda *argv, **options: stack.enter_context(
-            closing(Person(argv, box.env, cwd=box.project, **options))
+            Person(argv, box.env, cwd=box.project, **options)
         )
 
 
 @pytest.fixture
-def attach(terminal):
-    def attach(session, **options):
-        person = terminal(*TERMDRIVE, "attach", session.name, **options)
-        person.sees("detaches")
-        return person
-
-    return attach
+def attach(box):
+    with ExitStack() as stack:
+        yield lambda session, **options: stack.enter_context(box.attach(session, **options))
 
 
 @pytest.fixture

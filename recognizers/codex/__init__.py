@@ -20,5 +20,7 @@ def read(screen: Screen) -> Reading:
     text = "\n".join(row.between(_MARGIN).rstrip() for row in rows[first:stop])
     placeholder = not text or rows[first][_MARGIN].style.faint
     empty = (x, y) == (_MARGIN, first) and placeholder
+    if empty and [row.text.strip() for row in rows[stop + 1 :] if row.text] == ["? for shortcuts"]:
+        return Reading()  # A stand-in, shown while the thread loads.
     evidence = tuple((n, "composer") for n in range(first, stop))
     return Reading(Empty() if empty else Draft(text), evidence=evidence)

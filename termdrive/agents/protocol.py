@@ -41,6 +41,7 @@ class Capability(StrEnum):
     DIFF = "diff"
     ROLLBACK = "rollback"
     REWIND_FILES = "rewind_files"
+    HANDOFF = "handoff"
     TUI = "tui"
 
 
@@ -130,7 +131,7 @@ class Agent(ABC):
     @classmethod
     def export(cls, memory: Json, program: str, env: Mapping[str, str]) -> Json | None:
         """The conversation, for `start` to find under `arrived` in another machine's memory."""
-        raise Unsupported("This agent's conversations cannot be handed off; fork into another.")
+        return None
 
     @abstractmethod
     async def start(self, in_doubt: list[Receipt]) -> None:

@@ -46,6 +46,7 @@ def status_without_runner(store: Store, record: Record) -> Status:
     record = store.keyed(record.key)
     pending = [m for m in store.open_messages(record.key) if m.state is not Delivery.ACCEPTED]
     status = stored_status(record, [at_rest(message) for message in pending])
+    status = replace(status, last_event=store.last_event(record.key))
     if record.run and not record.run.port:
         from termdrive.sessions.lifecycle import is_live
 

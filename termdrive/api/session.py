@@ -246,8 +246,10 @@ class Session:
         from termdrive.sessions.lifecycle import Launch
 
         with self._link.stored() as (store, record):
-            if moved := record.memory.get("moved_to"):
-                raise TermdriveError(f"{self.name!r} was handed off; resume it on {moved}.")
+            if record.memory.get("arriving"):
+                raise TermdriveError(
+                    f"{self.name!r} is only half handed off; run the handoff again where it was."
+                )
             Launch(store, record.spec, os.environ if env is None else env, warn).start(
                 record, timeout
             )

@@ -7,12 +7,35 @@ much as the client's: another user could listen on the port of a runner that has
 import json
 import socket
 from contextlib import suppress
+from contextvars import ContextVar
 from typing import Any, Self
 
 from termdrive.errors import BY_NAME, SessionExited, TermdriveError
 from termdrive.sessions.store import Record
 
+ONLY_WAITS = ("ready", "outcome", "idle", "news")
+"""These end when their client leaves. The others change something, and run to their end."""
 _GREETING_SECONDS = 10
+
+
+class Abandoned(BaseException):
+    """Like Ctrl+C, but from another thread."""
+
+
+class Waits:
+    """Lets another thread end this context's waits, now and from now on."""
+
+    current: "ContextVar[Waits | None]" = ContextVar("waits", default=None)
+
+    def __init__(self) -> None:
+        self.abandoned = False
+        self.socket: socket.socket | None = None
+
+    def abandon(self) -> None:
+        self.abandoned = True
+        if waiting := self.socket:
+            with suppress(OSError):
+                waiting.shutdown(socket.SHUT_RDWR)
 
 
 class Channel:
@@ -34,8 +57,16 @@ class Channel:
         self.socket.close()
 
     def call(self, op: str, **arguments: Any) -> Any:
-        self.request(op, **arguments)
-        return self.response()
+        waits = (op in ONLY_WAITS and Waits.current.get()) or Waits()
+        waits.socket = self.socket
+        try:
+            if not waits.abandoned:
+                self.request(op, **arguments)
+                return self.response()
+        except SessionExited:
+            if not waits.abandoned:
+                raise
+        raise Abandoned
 
     def request(self, op: str, **arguments: Any) -> None:
         try:

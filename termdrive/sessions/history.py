@@ -27,7 +27,7 @@ class History:
                 store.query(
                     "INSERT INTO entries VALUES (NULL, ?, ?, ?, NULL)", self._key, entry.id, new
                 )
-            elif rows[0][0] == new or (entry.role == "tool" and entry.output is None):
+            elif _adds_nothing(entry, Entry(**json.loads(rows[0][0]))):
                 return
             else:
                 store.query(f"UPDATE entries SET entry = ? WHERE {where}", new, self._key, entry.id)
@@ -86,5 +86,11 @@ class History:
 
     def _entry(self, key: int, forked_at: float, text: str, dropped_at: float | None) -> Entry:
         # A parent that rolls back after the fork takes nothing from its child.
-        historical = dropped_at is not None and dropped_at < forked_at
-        return replace(Entry(**json.loads(text)), inherited=key != self._key, historical=historical)
+        entry = Entry(**json.loads(text))
+        historical = entry.historical or (dropped_at is not None and dropped_at < forked_at)
+        return replace(entry, inherited=entry.inherited or key != self._key, historical=historical)
+
+
+def _adds_nothing(new: Entry, known: Entry) -> bool:
+    unmarked = replace(known, inherited=False, historical=False)
+    return new == unmarked or (new.role == "tool" and new.output is None)

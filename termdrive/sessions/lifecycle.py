@@ -84,6 +84,8 @@ class Launch:
                 raise TermdriveError(
                     f"The session {record.name!r} is running; attach to it, or stop it first."
                 )
+            if moved := record.memory.get("moved_to"):
+                raise TermdriveError(f"{record.name!r} was handed off; resume it on {moved}.")
             folder.mkdir(parents=True, exist_ok=True)
             (folder / "runner.log").unlink(missing_ok=True)
             run = Run(uuid.uuid4().hex, me, _socket_folder(folder), self._host.name)

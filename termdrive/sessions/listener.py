@@ -13,6 +13,7 @@ from termdrive.agents.protocol import Agent
 from termdrive.errors import TermdriveError
 from termdrive.hosts.keys import DETACH_KEY
 from termdrive.hosts.viewer import read_frames
+from termdrive.sessions.channel import ONLY_WAITS
 from termdrive.sessions.service import Service
 from termdrive.spec import LARGEST_PROMPT
 
@@ -21,8 +22,6 @@ log = logging.getLogger(__name__)
 _BANNER = f" {DETACH_KEY} detaches "
 _GREETING_SECONDS = 30
 _LARGEST_REQUEST = 8 * LARGEST_PROMPT  # JSON may spend six bytes on one.
-_ONLY_WAITS = ("ready", "outcome", "idle", "news")
-"""These end when their client leaves. The others change something, and run to their end."""
 
 
 class _Viewer:
@@ -76,7 +75,7 @@ class Listener:
         self._requests.add(task)
         task.add_done_callback(self._requests.discard)
         leaving = asyncio.create_task(reader.read(1))
-        if op in _ONLY_WAITS:
+        if op in ONLY_WAITS:
             leaving.add_done_callback(lambda done: done.cancelled() or task.cancel())
         try:
             if op == "detach":

@@ -7,6 +7,7 @@ from termdrive.values import Dialog, Json, Receipt, Status
 
 def stored_status(record: Record, pending: list[Receipt]) -> Status:
     spec, memory = record.spec, record.memory
+    moved = memory.get("moved_to")
     return Status(
         name=record.name,
         agent=spec.agent,
@@ -23,7 +24,7 @@ def stored_status(record: Record, pending: list[Receipt]) -> Status:
         scheduled=memory.get("scheduled") or {},
         conversation=memory.get("conversation"),
         strategy=memory.get("strategy"),
-        error=memory.get("error"),
+        error=f"It was handed off to {moved}." if moved else memory.get("error"),
     )
 
 

@@ -179,6 +179,9 @@ class Store:
     def message(self, key: int, id: str) -> Receipt | None:
         return next(iter(self._messages("session = ? AND id = ?", key, id)), None)
 
+    def messages(self, key: int) -> list[Receipt]:
+        return self._messages("session = ?", key)
+
     def open_messages(self, key: int) -> list[Receipt]:
         return self._messages("session = ? AND open", key)
 

@@ -63,6 +63,7 @@ class Watcher:
             scheduled=dict(self._courier.scheduled),
             capabilities=sorted(self._agent.capabilities),
             pid=view.pid,
+            last_event=self._journal.store.last_event(self.record.key),
             runner_pid=os.getpid(),
             unknown_screen=self._unknown_screen and str(self._unknown_screen),
         )

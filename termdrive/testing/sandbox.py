@@ -4,6 +4,7 @@ import json
 import os
 import shutil
 import sys
+import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib.util import find_spec
@@ -12,6 +13,10 @@ from typing import Any, Unpack
 
 import termdrive
 from termdrive import LaunchOptions, Session
+from termdrive.agents import find_program
+from termdrive.config import Config, Profile
+from termdrive.testing.model import ScriptedModel
+from termdrive.testing.person import TERMDRIVE, Person
 
 # Windows programs do not start without these.
 _KEPT = ("PATH", "SYSTEMROOT", "COMSPEC", "PATHEXT", "PROGRAMFILES")
@@ -96,6 +101,30 @@ class Sandbox:
         mode = "default" if agent == "claude" else None
         defaults: LaunchOptions = {"cwd": self.project, "env": self.env, "mode": mode}
         return termdrive.start(agent, **defaults | options)
+
+    def attach(self, session: Session, size: tuple[int, int] = (100, 30)) -> Person:
+        """A person in `termdrive attach`. Use it in a `with` block."""
+        person = Person([*TERMDRIVE, "attach", session.name], self.env, size, self.project)
+        person.sees("detaches")
+        return person
+
+    def require_claude(self) -> str:
+        try:
+            return find_program("claude", self.env, Config(), Profile())
+        except termdrive.TermdriveError as error:
+            advice = "Or install termdrive's demo extra, which brings one."
+            raise termdrive.TermdriveError(f"{error} {advice}") from None
+
+
+@contextmanager
+def scratch() -> Iterator[tuple[Sandbox, ScriptedModel]]:
+    """An active sandbox in a temporary folder, and its model: the fixtures without pytest."""
+    with (
+        tempfile.TemporaryDirectory(prefix="td", ignore_cleanup_errors=True) as root,
+        ScriptedModel() as model,
+        Sandbox(Path(root), model.url).active() as sandbox,
+    ):
+        yield sandbox, model
 
 
 def _update(path: Path, keys: dict[str, Any]) -> None:

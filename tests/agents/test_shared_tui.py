@@ -2,7 +2,7 @@
 
 import pytest
 
-from support.person import TERMDRIVE
+from termdrive.testing.person import TERMDRIVE
 from support.waiting import said, until
 
 pytestmark = pytest.mark.parametrize(

@@ -4,7 +4,7 @@ import pytest
 
 import termdrive
 from support import tools
-from support.person import TERMDRIVE
+from termdrive.testing.person import TERMDRIVE
 from support.waiting import said, until
 
 

@@ -9,7 +9,7 @@ import psutil
 import pytest
 
 import termdrive
-from support.person import TERMDRIVE
+from termdrive.testing.person import TERMDRIVE
 from support.waiting import until
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import psutil
 
 import termdrive
-from support.person import TERMDRIVE, Person
+from termdrive.testing.person import TERMDRIVE, Person
 from support.waiting import said, until
 
 # Under Wine, a program on a pseudo console has to open the console itself.

@@ -31,7 +31,8 @@ class KeptInTranscripts(Agent):
         if not path.is_file():
             return None
         rows = path.read_bytes().decode(errors="surrogateescape")
-        return {"id": memory["conversation"], "rows": rows, "resume_at": memory.get("resume_at")}
+        kept = {key: memory.get(key) for key in ("inherited", "resume_at")}
+        return {"id": memory["conversation"], "rows": rows, "memory": kept}
 
 
 def open_own_copy(context: Context) -> None:
@@ -42,7 +43,7 @@ def open_own_copy(context: Context) -> None:
     elif arrived := context.memory.get("arrived"):
         rows = [arrived["rows"].encode(errors="surrogateescape")]
         _install(context, str(uuid.UUID(arrived["id"])), rows)
-        context.report.remember(resume_at=arrived["resume_at"])
+        context.report.remember(**arrived["memory"])
 
 
 def rows_through(path: Path, last: str) -> list[bytes]:

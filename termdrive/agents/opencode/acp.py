@@ -32,7 +32,9 @@ _EVIDENCE_POLL = 0.02
 
 
 class AcpOpenCode(saved.KeptByOpenCode):
-    capabilities = frozenset({Capability.CONTROLS, Capability.COMMANDS, Capability.COMPACT})
+    capabilities = frozenset(
+        {Capability.CONTROLS, Capability.COMMANDS, Capability.COMPACT, Capability.HANDOFF}
+    )
 
     def __init__(self, context: Context) -> None:
         super().__init__(context)

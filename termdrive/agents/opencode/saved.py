@@ -6,7 +6,7 @@ import sqlite3
 import subprocess
 import tempfile
 from collections.abc import Iterator, Mapping
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 
 from termdrive.agents.opencode.messages import Said, from_v1, from_v2, message_of
@@ -49,6 +49,10 @@ def take_in(context: Context, dialect: int) -> None:
         raise TermdriveError("OpenCode V1 and V2 cannot read each other; install the same there.")
     file = context.sockets / "conversation.json"
     file.write_text(json.dumps(arrived["export"]), encoding="utf-8")
+    if dialect == 2:  # It keeps an older copy, from an earlier stay here, in place of the new.
+        delete = ["session", "delete", "--standalone", arrived["memory"]["conversation"]]
+        with suppress(TermdriveError):
+            _run([context.program, *delete], context.env, context.spec.cwd)
     _run([context.program, *_IMPORT[dialect], str(file)], context.env, context.spec.cwd)
     file.unlink()
     context.report.remember(arrived=None, **arrived["memory"])

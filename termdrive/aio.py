@@ -1,0 +1,173 @@
+"""The Python API for asyncio.
+
+Each call runs the blocking one in a thread. Cancelling ends a wait at once, and changes nothing in
+the session; any other request runs to its end, so that it is never half made.
+"""
+
+import asyncio
+import contextvars
+import functools
+import threading
+from collections.abc import AsyncIterator, Callable, Coroutine
+from concurrent.futures import Future
+from contextlib import suppress
+from itertools import islice
+from typing import Any, Concatenate, ParamSpec, Self, TypeVar
+
+import termdrive
+from termdrive import Delivery, Reason, Receipt
+from termdrive.sessions.channel import Abandoned, Waits
+from termdrive.values import Json
+
+__all__ = ["Message", "Session", "adopt", "connect", "ls", "run", "start"]
+
+P = ParamSpec("P")
+T = TypeVar("T")
+R = TypeVar("R")
+
+_EVENTS_AT_ONCE = 500
+
+
+async def _in_thread(work: Callable[[], T], undo: Callable[[T], object] | None = None) -> T:
+    """With `undo`, a cancelled call returns only once nothing of it is left running."""
+    waits, result = Waits(), Future[T]()
+    result.set_running_or_notify_cancel()
+
+    def run() -> None:
+        Waits.current.set(waits)
+        try:
+            result.set_result(work())
+        except (Exception, Abandoned) as error:
+            result.set_exception(error)
+
+    # Not the loop's executor, whose few threads would all be taken by long waits.
+    threading.Thread(target=contextvars.copy_context().run, args=[run], daemon=True).start()
+    try:
+        return await asyncio.wrap_future(result)
+    except asyncio.CancelledError:
+        waits.abandon()
+        if undo:
+            with suppress(Exception, Abandoned):
+                await _in_thread(lambda: undo(result.result()))
+        raise
+
+
+def _function(
+    blocking: Callable[P, T], wrap: Callable[[T], R], undo: Callable[[T], object] | None = None
+) -> Callable[P, Coroutine[Any, Any, R]]:
+    @functools.wraps(blocking)
+    async def mirrored(*args: P.args, **kwargs: P.kwargs) -> R:
+        return wrap(await _in_thread(lambda: blocking(*args, **kwargs), undo))
+
+    return mirrored
+
+
+def _giving(
+    method: Callable[Concatenate[Any, P], T],
+    wrap: Callable[[T], R],
+    undo: Callable[[T], object] | None = None,
+) -> Callable[Concatenate[Any, P], Coroutine[Any, Any, R]]:
+    @functools.wraps(method)
+    async def mirrored(self: Any, /, *args: P.args, **kwargs: P.kwargs) -> R:
+        return await _function(method, wrap, undo)(self.blocking, *args, **kwargs)
+
+    return mirrored
+
+
+def _method(
+    method: Callable[Concatenate[Any, P], T],
+) -> Callable[Concatenate[Any, P], Coroutine[Any, Any, T]]:
+    return _giving(method, lambda value: value)
+
+
+def _discard(session: termdrive.Session) -> None:
+    session.remove(force=True)
+
+
+class Message:
+    def __init__(self, blocking: termdrive.Message) -> None:
+        self.blocking, self.id = blocking, blocking.id
+
+    @property
+    def receipt(self) -> Receipt:
+        return self.blocking.receipt
+
+    @property
+    def state(self) -> Delivery:
+        return self.blocking.state
+
+    @property
+    def reason(self) -> Reason | None:
+        return self.blocking.reason
+
+    @property
+    def altered(self) -> list[str]:
+        return self.blocking.altered
+
+    @property
+    def explanation(self) -> str | None:
+        return self.blocking.explanation
+
+    def check(self) -> Self:
+        self.blocking.check()
+        return self
+
+    wait = _method(termdrive.Message.wait)
+    refresh = _giving(termdrive.Message.refresh, lambda message: Message(message))
+    cancel = _giving(termdrive.Message.cancel, lambda message: Message(message))
+    retry = _giving(termdrive.Message.retry, lambda message: Message(message))
+
+
+class Session:
+    def __init__(self, blocking: termdrive.Session) -> None:
+        self.blocking, self.name = blocking, blocking.name
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.stop()
+
+    async def events(
+        self, after: int = 0, follow: bool = False, timeout: float | None = None
+    ) -> AsyncIterator[Json]:
+        def next_events() -> list[Json]:
+            ready = list(islice(self.blocking.events(after), _EVENTS_AT_ONCE))
+            return ready or list(islice(self.blocking.events(after, follow, timeout), 1))
+
+        while events := await _in_thread(next_events):
+            for event in events:
+                yield event
+            after = events[-1]["seq"]
+
+    send = _giving(termdrive.Session.send, Message)
+    message = _giving(termdrive.Session.message, Message)
+    fork = _giving(termdrive.Session.fork, lambda child: Session(child), _discard)
+    ask = _method(termdrive.Session.ask)
+    wait = _method(termdrive.Session.wait)
+    status = _method(termdrive.Session.status)
+    screen = _method(termdrive.Session.screen)
+    record = _method(termdrive.Session.record)
+    transcript = _method(termdrive.Session.transcript)
+    diff = _method(termdrive.Session.diff)
+    models = _method(termdrive.Session.models)
+    answer = _method(termdrive.Session.answer)
+    interrupt = _method(termdrive.Session.interrupt)
+    set = _method(termdrive.Session.set)
+    command = _method(termdrive.Session.command)
+    compact = _method(termdrive.Session.compact)
+    clear = _method(termdrive.Session.clear)
+    rollback = _method(termdrive.Session.rollback)
+    detach = _method(termdrive.Session.detach)
+    stop = _method(termdrive.Session.stop)
+    resume = _method(termdrive.Session.resume)
+    remove = _method(termdrive.Session.remove)
+    fork_strategies = _method(termdrive.Session.fork_strategies)
+    handoff = _method(termdrive.Session.handoff)
+
+
+start = _function(termdrive.start, Session, _discard)
+adopt = _function(termdrive.adopt, Session, _discard)
+run = _function(termdrive.run, Message, lambda _: None)
+connect = _function(termdrive.connect, Session)
+ls = _function(termdrive.ls, lambda statuses: statuses)

@@ -1,0 +1,183 @@
+"""Moves a session to another machine, in three exchanges of a JSON line each.
+
+1. The offer: the target checks the name, the folder and the agent. The source runs on meanwhile.
+2. The session: the source stops. The target proves that it opens, and keeps it as `arriving`.
+3. The release: the source marks its copy as moved, and only then does the target's come alive.
+
+So a cut connection never leaves two live copies, and running it again finishes a half-made move.
+"""
+
+import json
+import os
+import subprocess
+import uuid
+from contextlib import suppress
+from dataclasses import asdict, replace
+from typing import IO, Any
+
+from termdrive import agents, config, ssh
+from termdrive.api.launching import launch, warn
+from termdrive.api.link import Link
+from termdrive.api.session import Session, connect
+from termdrive.errors import NoSuchSession, TermdriveError, Unsupported
+from termdrive.home import Home
+from termdrive.sessions import lifecycle
+from termdrive.sessions.history import History
+from termdrive.sessions.store import Record, Store
+from termdrive.spec import Spec
+from termdrive.values import Delivery, Entry, Json, Receipt, State, Status
+
+_FORMAT = 1
+_CARRIED = ("draft", "seed", "scheduled", "parent", "strategy")
+
+
+def hand_off(session: Session, link: Link, to: str, cwd: str | None) -> Status:
+    record = link.record()
+    if "handoff" not in agents.adapter(record.spec).capabilities:
+        raise Unsupported("Only a Claude or OpenCode that termdrive started can be handed off.")
+    if record.memory.get("moved_to") not in (None, to):
+        raise TermdriveError(f"{link.name!r} was handed off; it is on {record.memory['moved_to']}.")
+    was_running = session.status().state is not State.EXITED
+    try:
+        status = _move(session, link, to, cwd)
+    except BaseException as error:
+        if not link.record().memory.get("moved_to"):
+            if was_running and session.status().state is State.EXITED:
+                session.resume()
+            raise
+        if not isinstance(error, TermdriveError):
+            raise
+        try:  # The release may not have got through.
+            status = _move(session, link, to, cwd)
+        except TermdriveError:
+            raise TermdriveError(
+                f"{to} has the session, but did not confirm its start ({str(error).rstrip('.')}); "
+                "run the same handoff again."
+            ) from None
+    with link.stored() as (store, record), store.transaction():
+        for message in store.open_messages(record.key):
+            gone = replace(message, state=Delivery.CANCELLED, detail=f"It moved to {to}.")
+            store.put_message(record.key, gone)
+    return status
+
+
+def _move(session: Session, link: Link, to: str, cwd: str | None) -> Status:
+    record = link.record()
+    id = record.memory["handoff"] if record.memory.get("moved_to") else uuid.uuid4().hex
+    host = record.spec.host if record.spec.host in ("none", "pty") else "auto"
+    spec = replace(record.spec, cwd=cwd or record.spec.cwd, host=host, server_url=None)
+    pipe = subprocess.PIPE
+    with subprocess.Popen(ssh.command(to, ["import"]), stdin=pipe, stdout=pipe, text=True) as peer:
+
+        def exchange(message: Json) -> Any:
+            assert peer.stdin and peer.stdout
+            with suppress(BrokenPipeError):
+                _write(peer.stdin, message)
+            for line in peer.stdout:  # A login script may print before us.
+                if line.startswith('{"termdrive"') and line.endswith("\n"):
+                    if error := (answer := json.loads(line)).get("error"):
+                        raise TermdriveError(f"On {to}: {error}")
+                    return answer
+            with suppress(BrokenPipeError):
+                peer.stdin.close()
+            raise ssh.failure(to, peer.wait())
+
+        ready = exchange({"id": id, "name": link.name, "spec": asdict(spec)})
+        if ready["commit"] != (ours := _commit(record.spec.cwd)):
+            theirs = ready["commit"] or "no commit"
+            warn(f"The folder on {to} is at {theirs}, and this one at {ours or 'no commit'}.")
+        if not ready["has_it"]:
+            session.stop()
+            session.transcript(limit=1)
+            exchange(_pack(link))
+            with link.stored() as (store, record), store.transaction():
+                if lifecycle.is_live(store.keyed(record.key)):
+                    raise TermdriveError(f"{link.name!r} was resumed meanwhile, so it stays here.")
+                store.save(record.key, memory=record.memory | {"moved_to": to, "handoff": id})
+        return Status.from_json(exchange({})["status"])
+
+
+def _pack(link: Link) -> Json:
+    with link.stored() as (store, record):
+        spec, settings = record.spec, config.load(link.home.config)
+        program, env = lifecycle.agent_environment(spec.agent, spec.profile, settings, os.environ)
+        return {
+            "conversation": agents.adapter(spec).export(record.memory, program, env),
+            "memory": {key: record.memory.get(key) for key in _CARRIED},
+            "entries": [vars(entry) for entry in History(store, record.key).page()],
+            "messages": [vars(message) for message in store.messages(record.key)],
+        }
+
+
+def receive(reader: IO[str], writer: IO[str]) -> None:
+    try:
+        offer = _read(reader)
+        spec = Spec(**offer["spec"])
+        spec = replace(spec, cwd=os.path.abspath(os.path.expanduser(spec.cwd)))
+        has_it = _make_room(offer["name"], offer["id"], spec)
+        _write(writer, {"has_it": has_it, "commit": _commit(spec.cwd)})
+        if not has_it:
+            _unpack(offer["name"], offer["id"], spec, _read(reader))
+            _write(writer, {})
+        _read(reader)
+        _write(writer, {"status": asdict(_release(offer["name"]))})
+    except TermdriveError as error:
+        _write(writer, {"error": str(error)})
+
+
+def _make_room(name: str, id: str, spec: Spec) -> bool:
+    """True if this very move has brought the session already."""
+    with Store(Home.find()) as store:
+        lifecycle.Launch(store, spec, os.environ, warn)
+        with suppress(NoSuchSession):
+            record = store.named(name)
+            if record.memory.get("handoff") == id and not record.memory.get("moved_to"):
+                return True
+            if record.memory.get("moved_to") or record.memory.get("arriving"):
+                lifecycle.remove(store, record.key)
+        store.require_free(name)
+    return False
+
+
+def _unpack(name: str, id: str, spec: Spec, packed: Json) -> None:
+    def add_history(store: Store, record: Record) -> None:
+        with store.transaction():
+            for entry in packed["entries"]:
+                History(store, record.key).put(Entry(**entry))
+
+    memory = {"arrived": packed["conversation"], "arriving": True, "transcript": None}
+    launch(spec, {"name": name}, owned=True, memory=memory, prepare=add_history).stop()
+    with Store(Home.find()) as store, store.transaction():
+        record = store.named(name)
+        for message in map(Receipt.from_json, packed["messages"]):
+            store.put_message(record.key, message)
+        store.save(record.key, memory=record.memory | packed["memory"] | {"handoff": id})
+
+
+def _release(name: str) -> Status:
+    with Store(Home.find()) as store, store.transaction():
+        record = store.named(name)
+        store.save(record.key, memory=record.memory | {"arriving": None})
+    session = connect(name)
+    return session.status() if lifecycle.is_live(record) else session.resume()
+
+
+def _commit(folder: str) -> str | None:
+    with suppress(OSError):
+        asked = ["git", "-C", folder, "rev-parse", "--verify", "--quiet", "HEAD"]
+        return subprocess.run(asked, capture_output=True, text=True).stdout[:12].strip() or None
+    return None
+
+
+def _write(writer: IO[str], message: Json) -> None:
+    writer.write(json.dumps({"termdrive": _FORMAT, **message}) + "\n")
+    writer.flush()
+
+
+def _read(reader: IO[str]) -> Json:
+    line = reader.readline()
+    if not line.endswith("\n"):
+        raise TermdriveError("The connection was cut.")
+    if (message := json.loads(line))["termdrive"] != _FORMAT:
+        raise TermdriveError("The two termdrives are too far apart; upgrade the older one.")
+    return dict(message)
