@@ -32,7 +32,7 @@ _ESCAPES: dict[str, Callable[[Grid], None]] = {
     "7": Grid.save_cursor,
     "8": Grid.restore_cursor,
     "D": Grid.index,
-    "E": lambda grid: (grid.carriage_return(), grid.index())[-1],
+    "E": Grid.next_line,
     "H": Grid.set_tab_stop,
     "M": Grid.reverse_index,
     "c": Grid.reset,

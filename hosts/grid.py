@@ -70,8 +70,7 @@ class Grid(pyte.Screen):
         cursor = self.cursor
         if cursor.x + width > self.columns:
             if modes.DECAWM in self.mode:
-                cursor.x = 0
-                self.index()
+                self.next_line()
             else:
                 cursor.x = max(self.columns - width, 0)
         line = self._make_room(width)
@@ -120,6 +119,10 @@ class Grid(pyte.Screen):
             self.scroll_up(1)
         else:
             self.cursor.y = min(self.cursor.y + 1, self.lines - 1)
+
+    def next_line(self) -> None:
+        self.cursor.x = 0
+        self.index()
 
     def scroll_up(self, count: int) -> None:
         top, bottom = self._region

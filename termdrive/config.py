@@ -124,6 +124,6 @@ def _value(kind: Any, value: Any, key: str) -> Any:
         return {name: _value(get_args(kind)[1], v, f"{key}.{name}") for name, v in value.items()}
     if plain is list:
         return [_value(str, item, f"{key}[{n}]") for n, item in enumerate(value)]
-    if plain is int and value <= 0:
+    if isinstance(value, int) and plain is int and value <= 0:
         raise ValueError(f"{key!r} must be above 0")
     return value

@@ -54,4 +54,4 @@ class DeliveryUnknown(TermdriveError):
     exit_code = 6
 
 
-BY_NAME = {kind.__name__: kind for kind in (TermdriveError, *TermdriveError.__subclasses__())}
+BY_NAME = {kind.__name__: kind for kind in TermdriveError.__subclasses__()}

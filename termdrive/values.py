@@ -110,7 +110,8 @@ class Receipt:
     @classmethod
     def from_json(cls, data: Json) -> Self:
         kinds = {"state": Delivery, "reason": Reason, "outcome": Outcome, "when": When}
-        return cls(**data | {key: kind(data[key]) for key, kind in kinds.items() if data[key]})
+        parts: Json = {key: kind(data[key]) for key, kind in kinds.items() if data[key]}
+        return cls(**data | parts)
 
 
 @dataclass(frozen=True)
@@ -132,6 +133,18 @@ class Dialog:
     multiple: bool = False
     """Several options may be chosen."""
     free_text: bool = False
+
+    def describe(self, session: str | None) -> str:
+        """In words, and with the command that answers it if `session` is named."""
+        options = [f"  {number}. {label}" for number, label in enumerate(self.options, 1)]
+        lines = [f"{self.kind}: {self.title}", *self.body.splitlines(), *options]
+        if session and self.kind != "other" and (options or self.free_text):
+            choice = "once|always|reject" if self.kind == "permission" else "OPTION"
+            choice = choice if options else "--text TEXT"
+            lines.append(f"Answer with: termdrive answer {session} {choice} --dialog {self.id}")
+        elif session:
+            lines.append(f"Answer it at the keyboard: termdrive attach {session}")
+        return "\n".join(lines)
 
 
 @dataclass(frozen=True)
@@ -168,7 +181,7 @@ class Status:
 
     @classmethod
     def from_json(cls, data: Json) -> Self:
-        parts = {
+        parts: Json = {
             "state": State(data["state"]),
             "dialog": data["dialog"] and Dialog(**data["dialog"]),
             "pending": [Receipt.from_json(receipt) for receipt in data["pending"]],

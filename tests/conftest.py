@@ -11,8 +11,8 @@ import pytest
 from hypothesis import settings
 
 from support import tools
-from termdrive.testing.person import TERMDRIVE, Person
 from support.waiting import until
+from termdrive.testing.person import TERMDRIVE, Person
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None)
 settings.load_profile("seeded")

@@ -9,7 +9,7 @@ import tty
 from collections.abc import Callable
 from contextlib import suppress
 
-from termdrive.hosts.posix.stream import Stream
+from termdrive.hosts.posix.stream import Stream  # type: ignore[attr-defined]
 from termdrive.hosts.pty import DEFAULT_SIZE, Size
 
 assert sys.platform != "win32"

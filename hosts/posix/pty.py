@@ -9,7 +9,7 @@ from contextlib import suppress
 
 import pexpect
 
-from termdrive.hosts.posix.stream import Stream
+from termdrive.hosts.posix.stream import Stream  # type: ignore[attr-defined]
 from termdrive.hosts.pty import Command, Size
 
 assert sys.platform != "win32"
@@ -30,7 +30,7 @@ class PosixPty:
             self._child: pexpect.spawn[bytes] = pexpect.spawn(
                 program if arguments else _quoted(program),
                 arguments,
-                env=dict(command.env),  # type: ignore[arg-type]
+                env=dict(command.env),
                 cwd=command.cwd,
                 dimensions=size[::-1],
             )
@@ -64,7 +64,7 @@ class PosixPty:
             if not self._stream.read():
                 break
         self._stream.close()
-        self._child.ptyproc.delayafterclose = 0
+        self._child.ptyproc.delayafterclose = 0  # type: ignore[attr-defined]
         self._child.close()
         self._on_exit(self._child.exitstatus or -(self._child.signalstatus or 0))
 

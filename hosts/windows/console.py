@@ -17,7 +17,7 @@ assert sys.platform == "win32"
 
 _kernel = ctypes.WinDLL("kernel32")
 
-# Window events, no quick edit, and virtual terminal input. With no processed input, Ctrl+C is a key.
+# Window events, no quick edit, and virtual terminal input. Ctrl+C is then a key like any other.
 _RAW_INPUT = 0x0008 | 0x0080 | 0x0200
 # Processed output, wrapping, virtual terminal sequences, and no return after a line feed.
 _RAW_OUTPUT = 0x0001 | 0x0002 | 0x0004 | 0x0008
@@ -95,9 +95,9 @@ class WindowsConsole:
             if record.kind == _SIZE_EVENT:
                 self._loop.call_soon_threadsafe(self._on_resize, self.size)
             # A character that is not on the keyboard comes with the release of Alt.
-            elif record.kind == _KEY_EVENT and record.unit:
-                if record.down or record.key == _ALT_KEY:
-                    units += record.unit.to_bytes(2, "little") * max(record.repeats, 1)
+            typed = record.down or record.key == _ALT_KEY
+            if record.kind == _KEY_EVENT and record.unit and typed:
+                units += record.unit.to_bytes(2, "little") * max(record.repeats, 1)
         return self._from_utf16.decode(units)
 
 

@@ -32,7 +32,7 @@ def read_request(block: Block) -> Panel | None:
         return None
     asked = [lines[y] for y in lines if y < min(numbered, default=0)] or [first]
     options = tuple(
-        Option(match[3], checked=match[2] and match[2] != " ", number=int(match[1]))
+        Option(match[3], checked=match[2] != " " if match[2] else None, number=int(match[1]))
         for match in numbered.values()
     )
     selected = _odd_one([block.screen.rows[y][block.left + 3].style for y in numbered])

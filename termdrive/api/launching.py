@@ -14,7 +14,6 @@ from termdrive.api.session import START_SECONDS, Session, ls
 from termdrive.errors import NeedsInput, TermdriveError, TimedOut, Unsupported, UsageError
 from termdrive.extras import require
 from termdrive.home import Home
-from termdrive.sessions.status import describe_dialog
 from termdrive.sessions.store import Record, Store
 from termdrive.spec import (
     CHOICES,
@@ -84,7 +83,7 @@ def run(
         assert error.data
         dialog = Dialog(**error.data["dialog"])
         advice = _FLAG_FOR.get(dialog.kind, "Use `termdrive start`, and answer it.")
-        shown = describe_dialog(session.name, dialog, with_command=False)
+        shown = dialog.describe(session=None)
         text = f"A dialog needs an answer, so the run was stopped.\n{shown}\n{advice}"
         raise NeedsInput(text, error.data) from None
     except TimedOut as error:
@@ -143,7 +142,8 @@ def specify(agent: str, options: LaunchOptions, inherited: Json | None = None) -
         )
     elif options.get("permissions") and values["permissions"] != "allow":
         values["mode"] = "default"  # Left to itself, an agent might never ask.
-    return _checked(Spec(**values | {"agent": agent}))
+    values["agent"] = agent
+    return _checked(Spec(**values))
 
 
 def _checked(spec: Spec) -> Spec:

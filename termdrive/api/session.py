@@ -70,7 +70,16 @@ class Session:
         if expire is not None and not 0 <= expire < float("inf"):
             raise UsageError("The time to expire must be 0 seconds or more.")
         request = {"text": check_prompt(text), "when": one_of("time to send", when, When)}
-        sent = self._link.call("send", **request, id=id, mode=_mode(mode), expire=expire)
+        id = id or f"m-{os.urandom(6).hex()}"
+        try:
+            sent = self._link.call("send", **request, id=id, mode=_mode(mode), expire=expire)
+        except SessionExited as error:
+            with self._link.stored() as (store, record):
+                stored = store.message(record.key, id)
+            if stored is None:
+                raise
+            advice = f"Message {id} is stored, so do not send it again."
+            raise SessionExited(f"{error} {advice}", asdict(stored)) from None
         return Message(self._link, Receipt.from_json(sent))
 
     def ask(self, text: str, when: str = "queue", timeout: float | None = None) -> Reply:

@@ -5,7 +5,6 @@ import re
 import sys
 from typing import Any
 
-from termdrive.sessions.status import describe_dialog
 from termdrive.values import Receipt, Status
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
@@ -64,7 +63,7 @@ def describe_status(status: Status) -> str:
     for message in status.pending:
         lines.append(f'  "{excerpt(message.text)}": {describe_receipt(status.name, message)}')
     if status.dialog:
-        lines.append(describe_dialog(status.name, status.dialog))
+        lines.append(status.dialog.describe(status.name))
     return "\n".join(lines)
 
 

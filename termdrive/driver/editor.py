@@ -13,8 +13,8 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from termdrive.driver import editor_shim
-from termdrive.driver.editor_shim import FILL, FOUND, PERSONAL_EDITOR, REPLACE
 from termdrive.driver.driver import STEP_SECONDS, Driver
+from termdrive.driver.editor_shim import FILL, FOUND, PERSONAL_EDITOR, REPLACE
 from termdrive.driver.guard import NotNow
 from termdrive.recognizers.reading import Absent, Draft
 from termdrive.values import Reason

@@ -7,7 +7,7 @@ from typing import Any
 
 from termdrive.agents.protocol import Agent, Capability
 from termdrive.driver.guard import NotNow
-from termdrive.errors import TermdriveError, Unsupported
+from termdrive.errors import SessionExited, TermdriveError, Unsupported
 from termdrive.sessions.journal import Journal
 from termdrive.sessions.outbox import Outbox
 from termdrive.sessions.store import StoreError
@@ -104,6 +104,8 @@ class Courier:
             outbox.obstacle = hold.reason
             outbox.progress(message.id, Delivery.HELD, written_at=None)
             raise
+        except SessionExited:  # It stays in flight, for the next run to settle.
+            raise NotNow(Reason.EXITED) from None
         except Exception as error:
             log.exception("Delivery failed")
             self._doubt(message.id, str(error))

@@ -1,7 +1,6 @@
 """What clients can ask of a runner. Each public method is one request."""
 
 import time
-import uuid
 from collections.abc import Awaitable, Callable
 from dataclasses import asdict
 from typing import TypeVar
@@ -77,13 +76,12 @@ class Service:
     # Messages
 
     async def send(
-        self, text: str, when: str, id: str | None, mode: str | None, expire: float | None
+        self, text: str, when: str, id: str, mode: str | None, expire: float | None
     ) -> Receipt:
-        if id is not None and (first := self._outbox.get(id)):
+        if first := self._outbox.get(id):
             return first
         self._require_alive()
         expires_at = time.time() + expire if expire else None
-        id = id or f"m-{uuid.uuid4().hex[:12]}"
         self._outbox.add(Receipt(id, text, when=When(when), mode=mode, expires_at=expires_at))
         await self._first_attempt(id)
         if expire == 0:

@@ -31,7 +31,7 @@ def move(message: Receipt, state: Delivery, **changes: Any) -> Receipt:
         return replace(message, **changes)
     if state not in MOVES[message.state]:
         raise ValueError(f"a message cannot go from {message.state} to {state}")
-    return replace(message, **{"state": state, "reason": None, "detail": None} | changes)
+    return replace(replace(message, state=state, reason=None, detail=None), **changes)
 
 
 def withdraw(message: Receipt, reason: Reason = Reason.WITHDRAWN) -> Receipt:

@@ -1,4 +1,4 @@
-"""The part of a session's status that the store alone can tell, and its dialog in words."""
+"""The part of a session's status that the store alone can tell."""
 
 from termdrive.errors import NeedsInput
 from termdrive.sessions.store import Record
@@ -28,16 +28,5 @@ def stored_status(record: Record, pending: list[Receipt]) -> Status:
     )
 
 
-def describe_dialog(name: str, dialog: Dialog, with_command: bool = True) -> str:
-    options = [f"  {number}. {label}" for number, label in enumerate(dialog.options, 1)]
-    lines = [f"{dialog.kind}: {dialog.title}", *dialog.body.splitlines(), *options]
-    if with_command and dialog.kind != "other" and options:
-        choice = "once|always|reject" if dialog.kind == "permission" else "OPTION"
-        lines.append(f"Answer with: termdrive answer {name} {choice} --dialog {dialog.id}")
-    elif with_command:
-        lines.append(f"Answer it at the keyboard: termdrive attach {name}")
-    return "\n".join(lines)
-
-
 def needs_input(name: str, dialog: Dialog, data: Json, note: str = "") -> NeedsInput:
-    return NeedsInput(f"A dialog needs an answer{note}.\n{describe_dialog(name, dialog)}", data)
+    return NeedsInput(f"A dialog needs an answer{note}.\n{dialog.describe(name)}", data)

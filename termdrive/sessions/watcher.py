@@ -65,7 +65,7 @@ class Watcher:
             pid=view.pid,
             last_event=self._journal.store.last_event(self.record.key),
             runner_pid=os.getpid(),
-            unknown_screen=self._unknown_screen and str(self._unknown_screen),
+            unknown_screen=str(self._unknown_screen) if self._unknown_screen else None,
         )
 
     async def run(self) -> None:

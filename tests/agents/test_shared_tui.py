@@ -2,8 +2,8 @@
 
 import pytest
 
-from termdrive.testing.person import TERMDRIVE
 from support.waiting import said, until
+from termdrive.testing.person import TERMDRIVE
 
 pytestmark = pytest.mark.parametrize(
     "start", ["opencode-v1", "opencode-v2", "codex"], indirect=True

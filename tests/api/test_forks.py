@@ -4,8 +4,8 @@ import pytest
 
 import termdrive
 from support import tools
-from termdrive.testing.person import TERMDRIVE
 from support.waiting import said, until
+from termdrive.testing.person import TERMDRIVE
 
 
 def talk(session):

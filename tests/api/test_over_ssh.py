@@ -1,7 +1,6 @@
 """Another machine is a real sshd on loopback, with a sandbox of its own."""
 
 import json
-import os
 import shlex
 import shutil
 import socket
@@ -12,6 +11,7 @@ from pathlib import Path
 import pytest
 
 import termdrive
+from support import tools
 from support.waiting import said
 from termdrive.testing import Sandbox
 from termdrive.testing.person import TERMDRIVE
@@ -31,6 +31,7 @@ def far(box, model, tmp_path_factory):
     far = Sandbox(root, model.url)
     far.env |= {name: value for name, value in box.env.items() if name.endswith("_PATH")}
     far.env["PATH"] = f"{Path(sys.executable).parent}:{far.env['PATH']}"
+    far.env["SHELL"] = "/bin/sh"
     far.lines = root / "lines"
     variables = shlex.join(f"{name}={value}" for name, value in far.env.items())
     there = f'cd {far.project} && env -i {variables} sh -c "$SSH_ORIGINAL_COMMAND"'
@@ -42,7 +43,7 @@ def far(box, model, tmp_path_factory):
         port = probe.getsockname()[1]
     (root / "sshd").write_text(
         f"ListenAddress 127.0.0.1:{port}\nHostKey {root}/host\nAuthorizedKeysFile {root}/user.pub\n"
-        f"StrictModes no\nPidFile none\nPasswordAuthentication no\nUsePAM yes\n"
+        f"StrictModes no\nPidFile none\nPasswordAuthentication no\n"
         f"PermitUserRC no\nSetEnv HOME={far.home}\nForceCommand {root}/login\n"
     )
     (root / "ssh").write_text(
@@ -52,9 +53,7 @@ def far(box, model, tmp_path_factory):
     (root / "bin").mkdir()
     script(root / "bin/ssh", f'exec {shutil.which("ssh")} -F {root}/ssh "$@"')
     box.env["PATH"] = f"{root}/bin:{box.env['PATH']}"
-    if os.geteuid() == 0:
-        Path("/run/sshd").mkdir(exist_ok=True)
-    argv = [shutil.which("sshd", path="/usr/sbin"), "-De", "-f", root / "sshd"]
+    argv = [tools.sshd(), "-De", "-f", root / "sshd"]
     with subprocess.Popen(argv, stderr=subprocess.PIPE) as sshd:
         try:
             assert b"listening" in sshd.stderr.readline()
@@ -83,7 +82,7 @@ def test_commands_run_there_with_prompts_as_text_and_attach_works(far, cli, mode
 
 
 def test_gnu_parallel_spreads_runs_over_machines(far, box):
-    argv = ["parallel", "--will-cite", "-j2", "--keep-order", "--sshlogin", "far"]
+    argv = ["parallel", "--will-cite", "--keep-order", "--sshlogin", "2/far"]
     jobs = ["termdrive run claude {} --trust accept --json", ":::", "[[say one]]", "[[say two]]"]
     lines = subprocess.check_output([*argv, *jobs], env=box.env, stdin=subprocess.DEVNULL)
     assert [json.loads(line)["reply"] for line in lines.splitlines()] == ["one", "two"]

@@ -9,8 +9,8 @@ import psutil
 import pytest
 
 import termdrive
-from termdrive.testing.person import TERMDRIVE
 from support.waiting import until
+from termdrive.testing.person import TERMDRIVE
 
 
 def test_a_session_outlives_its_command_and_works_with_nobody_attached(host, cli, running):

@@ -23,12 +23,12 @@ def test_no_prompt_is_corrupted_and_no_key_is_lost(host, box, attach, model, rou
             for index, key in enumerate(keys)
         ]
         sent = []
-        sending = threading.Timer(0.05, lambda: sent.append(session.send(text)))  # noqa: B023
+        sending = threading.Timer(0.05, lambda: sent.append(session.send(text)))
         for timer in (*typing, sending):
             timer.start()
         for timer in (*typing, sending):
             timer.join()
-        until(lambda: session.status().draft == keys)  # noqa: B023
+        until(lambda: session.status().draft == keys)
         went_first = sent[0].refresh().state != "held"
         until(lambda: session.status().state == "idle")
         person.type("\r")

@@ -6,17 +6,17 @@ import sys
 import pytest
 
 import termdrive
-from support.waiting import dialog_of
+from support.waiting import dialog_of, until
 
 
 @pytest.fixture
 def client(box, model):
     def connect(*flags):
+        box.env["ENABLE_TOOL_SEARCH"] = "false"
         server = {"command": sys.executable, "args": ["-m", "termdrive", "mcp", *flags]}
         config = json.dumps({"mcpServers": {"td": server}})
         boss = box.start(host="pty", args=[f"--mcp-config={config}", "--allowedTools=mcp__td"])
-        while not model.requests or "mcp__td__send" not in model.requests[-1].tools:
-            boss.ask("are the tools there?", timeout=30)
+        until(lambda: boss.ask("ready?") and "mcp__td__send" in model.requests[-1].tools, every=0.5)
 
         def call(tool, **arguments):
             model.on("go on", f"[[tool mcp__td__{tool} {json.dumps(arguments)} ]]")

@@ -4,13 +4,13 @@ import asyncio
 import os
 import shutil
 import subprocess
-import sys
 from pathlib import Path
 
 from filelock import FileLock
 
 CACHE = Path(os.environ.get("TERMDRIVE_TEST_CACHE", Path.home() / ".cache/termdrive-tests"))
 CLAUDE, OLDER_CLAUDE = "2.1.358", "2.1.200"
+PROBED = ("2.1.81", "2.1.140", OLDER_CLAUDE, "2.1.260", "2.1.321", CLAUDE)
 OPENCODE_V1, OPENCODE_V2, CODEX = "1.19.5", "2.2.5", "0.177.4"
 
 
@@ -74,17 +74,9 @@ def zellij():
     return Path(zellij_install.provide(CACHE)).parent
 
 
+def sshd():
+    return conda("openssh", ["openssh"]) / "bin/sshd"
+
+
 def actionlint():
     return conda("actionlint", ["actionlint"]) / "bin/actionlint"
-
-
-if __name__ == "__main__":
-    # Ahead of the tests, so that no download runs against a test's time limit.
-    for version in (CLAUDE, OLDER_CLAUDE, "2.1.321"):
-        claude(version)
-    opencode(OPENCODE_V1)
-    opencode(OPENCODE_V2)
-    codex()
-    if sys.platform != "win32":
-        newer_tmux()
-        zellij()

@@ -47,8 +47,8 @@ class Shown:
             panel.title,
             panel.labels,
             panel.body,
-            tool=tool and tool.name,
-            input=tool and tool.input,
+            tool=tool.name if tool else None,
+            input=tool.input if tool else None,
             multiple=any(option.checked is not None for option in panel.options),
             free_text=_text_row(panel) is not None,
         )
@@ -71,7 +71,7 @@ class Dialogs:
                 shown.tool.decided = shown.tool.asked
         about_a_tool = (DialogKind.PERMISSION, DialogKind.QUESTION, DialogKind.PLAN)
         tool = self._gate.behind(panel) if panel and panel.kind in about_a_tool else None
-        self.shown = panel and Shown(panel, tool)
+        self.shown = Shown(panel, tool) if panel else None
         if self.shown and self.shown.may_pass:
             asyncio.get_running_loop().call_later(_HALF_DRAWN_SECONDS, self._driver.changed.notify)
 

@@ -84,11 +84,23 @@ def is_trusted(context: Context) -> bool:
     return context.spec.trust == "accept" or any(a.get("hasTrustDialogAccepted") for a in answers)
 
 
-def _state(env: Mapping[str, str]) -> Json:
+def skip_onboarding(env: Mapping[str, str]) -> None:
+    """With an API key, the first-run screens quit unless Anthropic's own host answers, even for
+    a Claude that is to use a gateway. So in an empty home we record what passing them would."""
+    if env.get("ANTHROPIC_API_KEY"):
+        with suppress(OSError):
+            _state_file(env).touch(mode=0o600, exist_ok=False)
+            _state_file(env).write_text(json.dumps({"hasCompletedOnboarding": True}))
+
+
+def _state_file(env: Mapping[str, str]) -> Path:
     folder = config_folder(env)
-    file = (folder if env.get("CLAUDE_CONFIG_DIR") else folder.parent) / ".claude.json"
+    return (folder if env.get("CLAUDE_CONFIG_DIR") else folder.parent) / ".claude.json"
+
+
+def _state(env: Mapping[str, str]) -> Json:
     with suppress(OSError, ValueError):
-        return dict(json.loads(file.read_bytes()))
+        return dict(json.loads(_state_file(env).read_bytes()))
     return {}
 
 

@@ -65,6 +65,8 @@ class RelayedClaude(TerminalClaude):
         if mcp := launch.mcp_config(context):
             arguments.insert(0, f"--mcp-config={mcp}")
         env = launch.environment(context.env) | self._editor.install(context.env)
+        if self.spec.unattended:
+            launch.skip_onboarding(env)
         self._launched_at = time.time()
         context.relay.spawn(
             Command([context.program, *arguments], env, self.spec.cwd), self._exited
@@ -89,7 +91,8 @@ class RelayedClaude(TerminalClaude):
         self.ready = True
         self.changed.notify()
         while True:  # A large session's dialog can come after the composer.
-            await self._follow_policy(await self.changed.until(self._policy_choice, None) or "")
+            if choice := await self.changed.until(self._policy_choice, None):
+                await self._follow_policy(choice)
 
     def _policy_choice(self) -> str | None:
         return self.dialogs.policy_choice(self.spec, first_run=not self.ready)

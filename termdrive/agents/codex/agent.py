@@ -68,8 +68,7 @@ class Codex(ServedAgent):
     # Starting and ending
 
     async def start(self, in_doubt: list[Receipt]) -> None:
-        await self._server.start()
-        self.pid = self._server.process and self._server.process.pid
+        self.pid = await self._server.start()
         await self._open_thread()
         for name in ("effort", "mode"):
             value = getattr(self.spec, name)

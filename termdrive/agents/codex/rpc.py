@@ -32,7 +32,7 @@ class AppServer:
         self._numbers = itertools.count()
         self._calls: dict[int, asyncio.Future[Json]] = {}
 
-    async def start(self) -> None:
+    async def start(self) -> int:
         context = self._context
         token_file = context.sockets / "token"
         token_file.write_text(self.token)
@@ -65,6 +65,7 @@ class AppServer:
         about = {"name": "termdrive", "version": version("termdrive")}
         await self.call("initialize", clientInfo=about, capabilities={"experimentalApi": True})
         await self.send({"method": "initialized"})
+        return process.pid
 
     async def close(self) -> None:
         if self.process:

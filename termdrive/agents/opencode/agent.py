@@ -166,7 +166,9 @@ class OpenCode(saved.KeptByOpenCode):
         while True:
             try:
                 async for event in self._api.client.events(f"{self._api.root}/event"):
-                    await self._take(event["type"], event.get("data", event.get("properties", {})))
+                    await self._take(
+                        event["type"], event.get("data") or event.get("properties") or {}
+                    )
             except TermdriveError as error:
                 log.warning("%s", error)
             if not self._listening.is_set() or not await self._reconnect():

@@ -67,7 +67,7 @@ class Dialect(ABC):
 
     async def history(self, back_to: Callable[[Said], bool]) -> tuple[list[Said], bool]:
         """Oldest first, from after the newest message that `back_to` takes. And if one did."""
-        newest_first = []
+        newest_first: list[Said] = []
         async for said in self.newest_first():
             if back_to(said):
                 return newest_first[::-1], True

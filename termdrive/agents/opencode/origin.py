@@ -11,9 +11,10 @@ def check_origin(url: str) -> str:
     with suppress(ValueError):
         parts = urlsplit(url)
         host, plain = parts.hostname or "", not any(sign in url for sign in "@?#\\ ")
-        if plain and parts.scheme in ("http", "https") and parts.path in ("", "/"):
-            if parts.port != 0 and (host == "localhost" or ipaddress.ip_address(host).is_loopback):
-                return f"{parts.scheme}://{parts.netloc.lower()}"
+        origin = plain and parts.scheme in ("http", "https") and parts.path in ("", "/")
+        loopback = host == "localhost" or ipaddress.ip_address(host).is_loopback
+        if origin and loopback and parts.port != 0:
+            return f"{parts.scheme}://{parts.netloc.lower()}"
     raise UsageError(
         "--server-url takes a loopback origin with no credentials, path or query, "
         "such as http://127.0.0.1:4096."

@@ -16,6 +16,7 @@ from termdrive.hosts import processes
 from termdrive.hosts.headless import start_detached
 from termdrive.hosts.pty import Command
 from termdrive.hosts.shared import Shared
+from termdrive.values import Json
 
 _PASSWORDS = ("OPENCODE_PASSWORD", "OPENCODE_SERVER_PASSWORD")
 # These tell one terminal from another. Any other variable may be a credential or a setting.
@@ -83,7 +84,7 @@ class ManagedServer:
             file.write_text(secrets.token_urlsafe(32))
         return file.read_text()
 
-    def _start(self, port: int, password: str) -> dict[str, object]:
+    def _start(self, port: int, password: str) -> Json:
         log = self._shared.folder / "server.log"
         argv = [self._program, "serve", "--hostname=127.0.0.1", f"--port={port}"]
         env = self._env | password_variables(password) | {processes.MARK: self._shared.mark}

@@ -1,0 +1,113 @@
+"""Sorting keys, choosing a host, unwrapping shims and installing zellij."""
+
+import asyncio
+import os
+import platform
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from termdrive.hosts import shims, zellij_install
+from termdrive.hosts.choose import choose, require_multiplexers
+from termdrive.hosts.host import HostError
+from termdrive.hosts.keys import Input, KeyStream, PasteMender
+
+INPUTS = [
+    *(
+        (Input.TYPED, key)
+        for key in (b"a", b"\x1b[A", b"\x1b[<0;3;4M", b"\x1b[200~\x1c\x1b[I\x1b[201~")
+    ),
+    *(
+        (Input.PASSIVE, key)
+        for key in (b"\x1b[I", b"\x1b[?62;4c", b"\x1b[<35;1;1M", b"\x1bP>|t\x1b\\")
+    ),
+    *((Input.DETACH, key) for key in (b"\x1c", b"\x1b[92;5u", b"\x1a")),
+]
+
+
+@given(st.lists(st.sampled_from(INPUTS)), st.integers(1, 7))
+def test_replies_and_motion_are_not_typing_however_the_reads_cut_them(inputs, step):
+    async def sort(data):
+        keys = KeyStream(lambda kind, keys: found.extend((kind, byte) for byte in keys))
+        for start in range(0, len(data), step):
+            keys.feed(data[start : start + step])
+
+    found = []
+    asyncio.run(sort(b"".join(keys for _, keys in inputs)))
+    assert found == [(kind, byte) for kind, keys in inputs for byte in keys]
+
+
+def test_a_paste_that_lost_its_brackets_stays_one_draft():
+    mender = PasteMender()
+    assert mender.mend(b"one\rtwo\rthree") == b"\x1b[200~one\rtwo\rthree\x1b[201~"
+    assert mender.mend(b"typed\r") == b"typed\r"
+
+
+def test_an_npm_shim_is_run_without_cmd_and_another_takes_no_special_signs(tmp_path):
+    shim = tmp_path / "claude.CMD"
+    shim.write_text('@ECHO off\r\n"%dp0%\\node_modules\\c\\bin\\claude.exe"   %*\r\n')
+    program = str(tmp_path / "node_modules/c/bin/claude.exe")
+    assert shims.unwrap([str(shim), "a&b"], {}) == [program, "a&b"]
+    (tmp_path / "node.exe").touch()
+    shim.write_text('SET "_prog=node"\r\n"%_prog%"  "%dp0%\\cli.js" %*\r\n')
+    assert shims.unwrap([str(shim)], {}) == [str(tmp_path / "node.exe"), str(tmp_path / "cli.js")]
+    shim.write_text("other.exe %*")
+    with pytest.raises(OSError, match="safely"):
+        shims.unwrap([str(shim), "a&b"], {})
+
+
+@pytest.mark.posix
+def test_auto_takes_tmux_then_zellij_then_the_pty_and_zellij_falls_back(tmp_path, monkeypatch):
+    monkeypatch.setattr(zellij_install, "find_spec", lambda _: None)  # As without the extra.
+    warnings = []
+
+    def chosen(name, *programs):
+        for program in ("tmux", "zellij"):
+            (tmp_path / program).unlink(missing_ok=True)
+        for program in programs:
+            (tmp_path / program).touch(mode=0o700)
+        return choose(name, {"PATH": str(tmp_path)}, tmp_path, warnings.append).name
+
+    assert chosen("auto", "tmux", "zellij") == "tmux"
+    assert (chosen("auto", "zellij"), chosen("auto"), warnings) == ("zellij", "pty", [])
+    assert chosen("zellij", "tmux") == "tmux"
+    assert "Using tmux instead" in warnings[0]
+
+
+def test_windows_on_arm_is_told_that_zellij_has_no_build(monkeypatch):
+    monkeypatch.setattr(platform, "system", lambda: "Windows")
+    monkeypatch.setattr(platform, "machine", lambda: "ARM64")
+    with pytest.raises(HostError, match=r"no build.*WSL2"):
+        require_multiplexers("zellij")
+
+
+@pytest.mark.linux
+def test_zellij_installs_once_for_two_at_a_time_after_an_interrupted_try(tmp_path):
+    leftover = tmp_path / f"state/tools/zellij-{zellij_install.VERSION}/bin/zellij"
+    leftover.parent.mkdir(parents=True)
+    leftover.write_text("half a file")
+    argv, env = (
+        [sys.executable, "-m", "termdrive", "install", "zellij"],
+        {"TERMDRIVE_HOME": str(tmp_path)},
+    )
+    with ThreadPoolExecutor() as pool:
+        runs = list(
+            pool.map(
+                lambda _: subprocess.run(argv, env=os.environ | env, capture_output=True), "ab"
+            )
+        )
+    assert [run.stdout.decode().strip() for run in runs] == [str(leftover)] * 2
+    assert sum(b"Installing" in run.stderr for run in runs) == 1
+    assert zellij_install.VERSION.encode() in subprocess.check_output([leftover, "--version"])
+
+
+@pytest.mark.linux
+def test_a_package_with_another_hash_is_refused(tmp_path, monkeypatch):
+    monkeypatch.setitem(zellij_install._PINS, "linux-64", {"libgcc-16.2.0-ha9f2e26_7": "0" * 64})
+    with pytest.raises(HostError, match="could not be installed"):
+        zellij_install.provide(tmp_path)
+    assert zellij_install.installed(tmp_path) is None
