@@ -152,6 +152,10 @@ class Orchestrator(Driver):
         profiles.mkdir(parents=True)
         profile = '---\nname: plain\ndescription: plain\nallowedTools: ["*"]\n---\nBe brief.\n'
         (profiles / "plain.md").write_text(profile)
+        # It starts Claude from a login shell, which would reset the PATH.
+        (self.box.home / ".bash_profile").write_text(f"PATH={shlex.quote(self.env['PATH'])}\n")
+        # It also unsets the variables that keep Claude offline.
+        self.box.claude_settings(env={k: v for k, v in self.env.items() if k.startswith("CLAUDE")})
         with socket.create_server(("127.0.0.1", 0)) as probe:
             port = probe.getsockname()[1]
         argv = [peer_programs("cao") / "cao-server", "--host=127.0.0.1", f"--port={port}"]
@@ -160,12 +164,12 @@ class Orchestrator(Driver):
         stack.callback(processes.end_tree, server.pid)
         self.http = httpx.Client(
             base_url=f"http://127.0.0.1:{port}",
-            timeout=120,
+            timeout=40,
             transport=httpx.HTTPTransport(retries=8),
         )
+        stack.callback(Floor.close, self)
         launch = {"provider": "claude_code", "agent_profile": "plain"}
         made = self.http.post("/sessions", params=launch | {"working_directory": self.box.project})
-        stack.callback(Floor.close, self)
         self.path = f"/terminals/{made.raise_for_status().json()['id']}"
 
     def send(self, text):

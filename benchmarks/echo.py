@@ -1,4 +1,4 @@
-"""`echo.py BYTES_PER_SECOND` echoes keys while it floods the screen; `echo.py relay …` relays it."""
+"""`echo.py BYTES_PER_SECOND` echoes keys amid a flood; `echo.py relay …` relays it."""
 
 import asyncio
 import os

@@ -8,6 +8,7 @@ from pyte import modes
 
 from termdrive.hosts import sgr
 from termdrive.hosts.grid import Grid
+from termdrive.hosts.keys import INPUT_MODES
 from termdrive.recognizers.screen import Cursor, Row, Screen
 
 # pyte's own parser prints string sequences and trips over private ones, so this stands in for it.
@@ -67,8 +68,6 @@ _CSI: dict[str, tuple[Callable[..., None], int]] = {
 
 _AUTOWRAP, _CURSOR, _FRAME = 7, 25, 2026
 _ALTERNATE = (47, 1047, 1049)
-# What a program asks of the keyboard and mouse: arrows, clicks, focus, paste, theme reports.
-INPUT_MODES = (1, 1000, 1002, 1003, 1004, 1006, 2004, 2031)
 
 
 class Emulator:
@@ -87,10 +86,6 @@ class Emulator:
         """The program is between the two ends of a sequence or of a synchronized frame."""
         unfinished = self._carry or self._in_string or self._decoder.getstate()[0]
         return bool(unfinished) or _FRAME in self._modes
-
-    @property
-    def size(self) -> tuple[int, int]:
-        return self._grid.columns, self._grid.lines
 
     def resize(self, columns: int, lines: int) -> None:
         self._grid.set_size(columns, lines)

@@ -7,6 +7,8 @@ from enum import Enum, auto
 
 PASTE_START, PASTE_END = b"\x1b[200~", b"\x1b[201~"
 DETACH_KEY = "Ctrl+\\"
+# What a program asks of the keyboard and mouse: arrows, clicks, focus, paste, theme reports.
+INPUT_MODES = (1, 1000, 1002, 1003, 1004, 1006, 2004, 2031)
 
 _SEQUENCE_GAP = 0.01
 """How long an unfinished sequence may wait for its rest before it counts as keys."""

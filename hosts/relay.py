@@ -6,13 +6,16 @@ import time
 from collections import deque
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
-from typing import Protocol
+from functools import cached_property
+from typing import TYPE_CHECKING, Protocol
 
 from termdrive.hosts import pty
-from termdrive.hosts.emulator import Emulator
 from termdrive.hosts.keys import Input, KeyStream
 from termdrive.hosts.terminal import Person
 from termdrive.recognizers.screen import Screen
+
+if TYPE_CHECKING:
+    from termdrive.hosts.emulator import Emulator
 
 log = logging.getLogger(__name__)
 
@@ -40,7 +43,7 @@ class Relay:
         self.takes_typing: Callable[[], bool] = lambda: True
         self.dismiss_viewers: Callable[[], None] = lambda: None
         self._loop = asyncio.get_running_loop()
-        self._emulator = Emulator(*size)
+        self._size = size
         self._screen: Screen | None = None
         self._pty: pty.Pty | None = None
         self._unread = bytearray()
@@ -52,12 +55,20 @@ class Relay:
         self._banner = ""
         self._banner_showing = False
 
+    @cached_property
+    def _emulator(self) -> "Emulator":
+        """Its imports are slow, so they are made while the program starts."""
+        from termdrive.hosts.emulator import Emulator
+
+        return Emulator(*self._size)
+
     def spawn(self, command: pty.Command, on_exit: Callable[[int], None]) -> None:
         def exited(code: int) -> None:
             self._pty = None
             on_exit(code)
 
-        self._pty = pty.spawn(command, self._emulator.size, self.show, exited)
+        self._pty = pty.spawn(command, self._size, self.show, exited)
+        self._loop.call_soon(lambda: self._emulator)
 
     @property
     def pid(self) -> int | None:
@@ -68,7 +79,8 @@ class Relay:
             self._pty.write(data)
 
     def resize(self, size: pty.Size) -> None:
-        if size != self._emulator.size:
+        if size != self._size:
+            self._size = size
             self._emulator.resize(*size)
             self._screen = None
             if self._pty:

@@ -11,8 +11,7 @@ from contextlib import suppress
 
 from termdrive.hosts import pty
 from termdrive.hosts.console import open_console
-from termdrive.hosts.emulator import INPUT_MODES
-from termdrive.hosts.keys import Input, KeyStream
+from termdrive.hosts.keys import INPUT_MODES, Input, KeyStream
 
 # A viewer sends frames: a length and that many bytes of input, or a length of 0 and its size.
 _LENGTH, _SIZE = struct.Struct("!I"), struct.Struct("!HH")

@@ -12,9 +12,9 @@ import typer
 import termdrive
 from termdrive import LaunchOptions
 from termdrive.cli.looking import attach_
-from termdrive.cli.messages import report_reply
-from termdrive.cli.options import AsJson, Name, Text, Timeout, prompt_text
-from termdrive.cli.output import complain, report, report_status
+from termdrive.cli.options import AsJson, Name, Text, Timeout
+from termdrive.cli.output import complain, report, report_reply, report_status
+from termdrive.cli.quick import prompt_text
 
 Agent = Annotated[str, typer.Argument(help="claude, opencode or codex.")]
 
@@ -73,7 +73,7 @@ def run_(
     """Start an agent, send one prompt, print the reply and stop.
 
     Example: termdrive run claude "Why does the build fail?" --trust accept"""
-    report_reply(termdrive.run(agent, prompt_text(text), timeout, **launch), as_json)
+    report_reply(termdrive.run(agent, prompt_text(text), timeout, **launch).receipt, as_json)
 
 
 @_launching

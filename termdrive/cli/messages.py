@@ -1,13 +1,13 @@
 """Commands that send, wait and answer."""
 
-from contextlib import suppress
 from typing import Annotated
 
 import typer
 
 import termdrive
-from termdrive.cli.options import AsJson, Name, Text, Timeout, Yes, confirm, prompt_text
+from termdrive.cli.options import AsJson, Name, Text, Timeout, Yes, confirm
 from termdrive.cli.output import complain, describe_receipt, report, report_status
+from termdrive.cli.quick import follow, prompt_text
 
 MessageId = Annotated[str, typer.Argument(help="The id that send printed.")]
 
@@ -28,25 +28,8 @@ def send_(
 
     Example: termdrive send api "Also update the docs" --when steer"""
     session = termdrive.connect(name)
-    message = session.send(prompt_text(text), when, id=id, mode=mode, expire=expire).check()
-    if not wait:
-        return report(message.receipt, as_json, describe_receipt(session.name, message.receipt))
-    if message.reason not in (None, termdrive.Reason.DIALOG):
-        complain(describe_receipt(session.name, message.receipt))
-    try:
-        message.wait(timeout, keep)
-    except KeyboardInterrupt:
-        with suppress(termdrive.TermdriveError):
-            if not keep:
-                message.cancel()
-        raise
-    report_reply(message, as_json)
-
-
-def report_reply(message: termdrive.Message, as_json: bool) -> None:
-    for note in () if as_json else message.altered:
-        complain(f"altered: {note}")
-    report(message.receipt, as_json, message.receipt.reply or "")
+    message = session.send(prompt_text(text), when, id=id, mode=mode, expire=expire)
+    follow(session.name, message, wait, timeout, keep, as_json)
 
 
 def wait_(name: Name, timeout: Timeout = None, as_json: AsJson = False) -> None:

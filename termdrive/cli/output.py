@@ -69,3 +69,9 @@ def describe_status(status: Status) -> str:
 
 def report_status(status: Status, as_json: bool) -> None:
     report(status, as_json, "" if as_json else describe_status(status))
+
+
+def report_reply(receipt: Receipt, as_json: bool) -> None:
+    for note in () if as_json else receipt.altered:
+        complain(f"altered: {note}")
+    report(receipt, as_json, receipt.reply or "")

@@ -76,8 +76,29 @@ async def submit(driver: Driver, taken: Callable[[], object] = lambda: False) ->
         if not taken():
             driver.press(ENTER)
         if await driver.watch(gone, seconds):
+            driver.keys_at_submit = driver.terminal.person.keys
             return
     await driver.expect("the composer to take our text", gone, 0)
+
+
+async def paste_and_submit(driver: Driver, text: str, taken: Callable[[], bool]) -> None:
+    """Both in one write, for a composer that was `left_alone`: the wait for the echo is there to
+    catch a person's keys, and there are none."""
+
+    def staged(reading: Reading) -> bool:
+        return isinstance(reading.composer, Draft) and reading.composer.matches(text)
+
+    def gone(reading: Reading) -> bool:
+        return taken() and not staged(reading)
+
+    driver.claim(text)
+    driver.press(PASTE_START + text.encode() + PASTE_END + ENTER)
+    if await driver.watch(gone, _ENTER_SECONDS[0]):
+        return
+    driver.loses_early_enter = True
+    await driver.expect("our text to show", lambda reading: staged(reading) or gone(reading))
+    if staged(driver.reading):
+        await submit(driver, taken)
 
 
 async def erase(driver: Driver) -> bool:

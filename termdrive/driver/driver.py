@@ -39,6 +39,8 @@ class Driver:
         self._own: tuple[str, int] | None = None
         self._keys_when_empty: int | None = 0
         self._emptied_at = float("-inf")
+        self.keys_at_submit: int | None = None
+        self.loses_early_enter = False
         terminal.on_screen = self._look
         terminal.takes_typing = self._takes_typing
 
@@ -79,6 +81,12 @@ class Driver:
     def claim(self, text: str | None) -> None:
         """`text` in the composer is ours, until a person presses a key."""
         self._own = None if text is None else (text, self.terminal.person.keys)
+
+    @property
+    def left_alone(self) -> bool:
+        """The composer took our last text, and nobody has pressed a key since."""
+        keys = self.terminal.person.keys
+        return self.keys_at_submit == keys and not self.loses_early_enter
 
     @property
     def composer_state(self) -> str:

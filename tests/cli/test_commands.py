@@ -10,7 +10,7 @@ import pytest
 import termdrive
 from support import tools
 from support.waiting import until
-from termdrive.cli import build
+from termdrive.cli.commands import build
 from termdrive.testing.person import TERMDRIVE
 
 

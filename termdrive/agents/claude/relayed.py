@@ -243,6 +243,10 @@ class RelayedClaude(TerminalClaude):
 
     # The editor route
 
+    def may_enter_at_once(self, prose: Prose) -> bool:
+        exact = self._paste_is_exact and prose.is_plain
+        return exact and self.driver.left_alone and not self.ledger.running
+
     async def stage(self, prose: Prose) -> Prose:
         if not (self._paste_is_exact and prose.is_plain):
             with suppress(EditorUnavailable):

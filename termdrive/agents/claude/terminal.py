@@ -205,12 +205,21 @@ class TerminalClaude(KeptInTranscripts):
     async def deliver(self, message: Receipt) -> None:
         driver, steering = self.driver, message.when is When.STEER
         async with self.empty_composer(steering):
-            prose = await self.stage(prepare(message.text))
+            prose = prepare(message.text)
+            at_once = self.may_enter_at_once(prose)
+            prose = prose if at_once else await self.stage(prose)
             in_turn = self.ledger.running or driver.reading.generating
             sent = self.ledger.expect(Sent(message.id, prose, time.time(), steer=in_turn))
+
+            def taken() -> bool:
+                return sent.state is not Delivery.WRITING
+
             self.poll_soon.set()
             try:
-                await delivery.submit(driver, lambda: sent.state is not Delivery.WRITING)
+                if at_once:
+                    await delivery.paste_and_submit(driver, prose.keyed, taken)
+                else:
+                    await delivery.submit(driver, taken)
             except TermdriveError:
                 self._give_up_on(sent)
                 raise
@@ -228,6 +237,9 @@ class TerminalClaude(KeptInTranscripts):
     def _give_up_on(self, sent: Sent) -> None:
         if sent.state is Delivery.WRITING:
             sent.state = Delivery.UNKNOWN
+
+    def may_enter_at_once(self, prose: Prose) -> bool:
+        return False
 
     async def stage(self, prose: Prose) -> Prose:
         """Put the text in the empty composer, and return it as it was put."""

@@ -1,0 +1,54 @@
+"""The table of commands, and the typer application that is built from it."""
+
+import os
+from importlib import import_module
+
+import typer
+
+from termdrive.errors import UsageError
+
+# Only the command that was asked for is imported and built, which halves the start-up time.
+_COMMANDS = {
+    "launching": "run start claude opencode codex adopt fork resume stop rm handoff import",
+    "messages": "send wait cancel retry interrupt clear answer",
+    "looking": "status ls screen transcript events diff attach detach",
+    "controls": "set command compact models rollback",
+    "tools": "demo doctor classify record install auth serve mcp",
+}
+_HELP = """Drive a coding agent's terminal UI while a person is typing in it.
+
+Put `--ssh HOST` before a command to run it on another machine.
+
+Example: termdrive run claude "Why does the build fail?" --trust accept"""
+
+
+def build(only: str | None = None) -> typer.Typer:
+    app = typer.Typer(
+        help=_HELP,
+        rich_markup_mode=None,
+        add_completion=only is None,
+        pretty_exceptions_enable=False,
+        context_settings={"help_option_names": ["--help", "-h"]},
+    )
+    app.callback()(lambda: None)
+    for module, names in _COMMANDS.items():
+        for name in names.split():
+            if only in (None, name):
+                function = getattr(import_module(f"termdrive.cli.{module}"), f"{name}_")
+                app.command(name, hidden=name == "import")(function)
+    return app
+
+
+def run(arguments: list[str]) -> int:
+    first = arguments[0]
+    known = first in " ".join(_COMMANDS.values()).split()
+    app = build(first if known and "_TERMDRIVE_COMPLETE" not in os.environ else None)
+    try:
+        return int(app(arguments, prog_name="termdrive", standalone_mode=False) or 0)
+    except typer.Abort:
+        raise KeyboardInterrupt from None
+    except Exception as error:
+        if not hasattr(error, "format_message"):  # typer does not export its usage error.
+            raise
+        command = f"termdrive {first}" if known else "termdrive"
+        raise UsageError(f"{error.format_message().rstrip('.')}; see `{command} --help`.") from None
