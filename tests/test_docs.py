@@ -1,0 +1,49 @@
+"""Each page's examples run, in order, against the real Claude."""
+
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from termdrive import config
+from termdrive.cli.commands import build
+
+ROOT = Path(__file__).parents[1]
+PAGES = [*ROOT.glob("*.md"), *sorted(ROOT.glob("docs/*.md"))]
+
+
+def examples(page):
+    return re.findall(r"^```(sh|python|toml)\n(.*?)^```", page.read_text("utf-8"), re.S | re.M)
+
+
+@pytest.mark.posix
+@pytest.mark.parametrize("page", filter(examples, PAGES), ids=lambda page: page.name)
+def test_its_examples_run(page, box):
+    box.env["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{box.env['PATH']}"
+    for language, code in examples(page):
+        file = box.home / "test_example.py"
+        file.write_text(code, encoding="utf-8")
+        if language == "toml":
+            assert config.load(file) != config.Config()
+            continue
+        python = [sys.executable, *(["-m", "pytest"] if code.startswith("def test") else [])]
+        argv = ["sh", "-e"] if language == "sh" else python
+        assert subprocess.run([*argv, file], env=box.env, cwd=box.project).returncode == 0, code
+
+
+def test_links_lead_somewhere_and_every_command_is_listed():
+    for page in PAGES:
+        for link, anchor in re.findall(
+            r'(?:\]\(|src=")([\w./-]*)#?([\w-]*)', page.read_text("utf-8")
+        ):
+            target = page.parent / (link or page.name)
+            assert target.exists(), (page.name, link)
+            assert (
+                not anchor or f"# {anchor.replace('-', ' ')}\n" in target.read_text("utf-8").lower()
+            )
+    listed = (ROOT / "docs/cli.md").read_text("utf-8")
+    for command in build().registered_commands:
+        assert command.hidden or f"`{command.name}" in listed
