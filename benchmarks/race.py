@@ -28,7 +28,7 @@ def _round(driver, person, n, chance):
     # Long enough that the last round's keys do not simply hold the message.
     time.sleep(QUIET_SECONDS + 2 if isinstance(driver, drivers.Adopted) else 1)
     text, keys, first = f"message {n}{driver.suffix}", f"k{n:03}", chance.uniform(0, 0.2)
-    timers = [threading.Timer(first + 0.03 * i, person.type, [key]) for i, key in enumerate(keys)]
+    timers = [threading.Timer(first, person.type, [keys, 0.03])]
     timers.append(threading.Timer(0.05, driver.send, [text]))
     for timer in timers:
         timer.start()

@@ -53,7 +53,10 @@ def box(agent_sandbox):
     import termdrive
 
     for status in termdrive.ls():
-        termdrive.connect(status.name).stop()
+        session = termdrive.connect(status.name)
+        with suppress(termdrive.TermdriveError):  # pytest shows this when the test has failed.
+            print(status, session.screen(), sep="\n")
+        session.stop()
     logs = "".join(path.read_text() for path in agent_sandbox.state.glob("**/runner.log"))
     print(logs)
     until(lambda: not processes_of(agent_sandbox), timeout=10)

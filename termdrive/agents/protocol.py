@@ -133,6 +133,10 @@ class Agent(ABC):
         """The conversation, for `start` to find under `arrived` in another machine's memory."""
         return None
 
+    @classmethod  # noqa: B027
+    def abandon(cls, memory: Json) -> None:
+        """End what a runner that crashed has left going outside its own processes."""
+
     @abstractmethod
     async def start(self, in_doubt: list[Receipt]) -> None:
         """Launch or reopen. Report each of `in_doubt` that the conversation turns out to hold."""

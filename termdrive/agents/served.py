@@ -8,11 +8,12 @@ from termdrive.agents.protocol import Agent, Context, View
 from termdrive.agents.requests import Permission, Request
 from termdrive.agents.tui import Tui
 from termdrive.driver.guard import NotNow
-from termdrive.errors import TermdriveError, TimedOut
+from termdrive.errors import TermdriveError, TimedOut, TurnFailed
 from termdrive.recognizers.screen import Screen
-from termdrive.values import Dialog, Json, Reason, Receipt, State, When
+from termdrive.values import Dialog, Json, Outcome, Reason, Receipt, State, When
 
 ANSWER_SECONDS = 30
+COMPACTED = "Compacted."
 
 
 class ServedAgent(Agent):
@@ -115,11 +116,14 @@ class ServedAgent(Agent):
             return await super().open_tui()
         argv, secrets = await self.tui_command()
         if self.spec.host == "none":
-            return {"argv": argv, "env": self.context.env | secrets, "cwd": self.spec.cwd}
+            env, draft = self.context.env | secrets, self.context.memory.get("draft")
+            return {"argv": argv, "env": env, "cwd": self.spec.cwd, "draft": draft}
         await self.tui.open(argv, secrets)
         return None
 
     async def close_tui(self) -> None:
+        if self.tui and self.tui.hides_a_draft:
+            raise NotNow(Reason.DIALOG if self.requests else Reason.NO_COMPOSER)
         if self.tui:
             await self.tui.close()
 
@@ -138,3 +142,9 @@ class ServedAgent(Agent):
             return await super().clear(draft)
         self.report.remember(draft=None)
         return draft
+
+
+def compacted(outcome: Outcome, reply: str) -> str:
+    if outcome is not Outcome.COMPLETED:
+        raise TurnFailed(f"The compaction ended as {outcome}. {reply}".strip())
+    return COMPACTED

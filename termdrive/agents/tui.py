@@ -4,7 +4,7 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from termdrive.agents.protocol import Context, direct_to_loopback, end_process
-from termdrive.driver.driver import Driver
+from termdrive.driver.driver import ESCAPE, Driver
 from termdrive.driver.editor import Editor, EditorUnavailable
 from termdrive.driver.guard import NotNow
 from termdrive.errors import TermdriveError
@@ -13,6 +13,7 @@ from termdrive.recognizers.reading import Absent, Draft, Reading
 from termdrive.recognizers.screen import Screen
 
 _OPENING_SECONDS = 30
+_UNCOVER_SECONDS = 2
 _RESET = b"\x1b[?2026l\x1b[?1049l\x1bc"
 
 
@@ -29,6 +30,11 @@ class Tui:
     @property
     def is_open(self) -> bool:
         return self._relay.pid is not None
+
+    @property
+    def hides_a_draft(self) -> bool:
+        covered = isinstance(self.driver.reading.composer, Absent)
+        return self.is_open and covered and bool(self._last_draft)
 
     async def open(self, argv: list[str], secrets: dict[str, str]) -> None:
         if self.is_open:
@@ -52,13 +58,16 @@ class Tui:
             self._context.report.remember(draft=None)
 
     async def close(self) -> None:
-        """Save the draft, and end the TUI."""
+        """Save the draft, and end the TUI. A dialog that covers the draft is dismissed."""
         if not (pid := self._relay.pid):
             return
         self._closing = True
         async with self._relay.keys_held():
             draft = self._last_draft
             with suppress(TermdriveError, EditorUnavailable):
+                if self.hides_a_draft:
+                    self.driver.press(ESCAPE)
+                    await self.driver.watch(lambda _: not self.hides_a_draft, _UNCOVER_SECONDS)
                 # The screen shows a long paste only as a marker.
                 if isinstance(self.driver.reading.composer, Draft):
                     draft = await self._editor.take()

@@ -17,6 +17,8 @@ def attach(link: Link) -> None:
     env = {name: value for name, value in os.environ.items() if name not in ("TMUX", "TMUX_PANE")}
     if apart := link.call("attach"):
         subprocess.run(apart["argv"], env=env | apart["env"], cwd=apart["cwd"])
+        if apart["draft"]:  # Nobody but the person can type into a TUI of their own.
+            print(f"Its stored draft is in `termdrive status {link.name}`.", file=sys.stderr)
         return
     record = link.record()
     with Channel(record) as channel:

@@ -75,7 +75,8 @@ def _native(
 def _specify(parent: Record, agent: str, options: LaunchOptions) -> Spec:
     spec = parent.spec
     inherited = {key: getattr(spec, key) for key in _FOR_ANY_AGENT}
-    inherited |= {"mode": spec.mode if spec.mode in MODES else None}
+    # Another agent's own policy could be laxer than the parent's.
+    inherited["mode"] = spec.mode if spec.mode in MODES else "default"
     if agent == spec.agent and not spec.pane:
         inherited = asdict(replace(spec, unattended=False))
         if options.get("runtime") not in (None, spec.runtime):

@@ -45,7 +45,7 @@ def hand_off(session: Session, link: Link, to: str, cwd: str | None) -> Status:
             if was_running and session.status().state is State.EXITED:
                 session.resume()
             raise
-        if not isinstance(error, TermdriveError):
+        if record.memory.get("moved_to") or not isinstance(error, TermdriveError):
             raise
         try:  # The release may not have got through.
             status = _move(session, link, to, cwd)
@@ -63,7 +63,8 @@ def hand_off(session: Session, link: Link, to: str, cwd: str | None) -> Status:
 
 def _move(session: Session, link: Link, to: str, cwd: str | None) -> Status:
     record = link.record()
-    id = record.memory["handoff"] if record.memory.get("moved_to") else uuid.uuid4().hex
+    repeat = bool(record.memory.get("moved_to"))
+    id = record.memory["handoff"] if repeat else uuid.uuid4().hex
     host = record.spec.host if record.spec.host in ("none", "pty") else "auto"
     spec = replace(record.spec, cwd=cwd or record.spec.cwd, host=host, server_url=None)
     pipe = subprocess.PIPE
@@ -82,7 +83,7 @@ def _move(session: Session, link: Link, to: str, cwd: str | None) -> Status:
                 peer.stdin.close()
             raise ssh.failure(to, peer.wait())
 
-        ready = exchange({"id": id, "name": link.name, "spec": asdict(spec)})
+        ready = exchange({"id": id, "name": link.name, "spec": asdict(spec), "repeat": repeat})
         if ready["commit"] != (ours := _commit(record.spec.cwd)):
             theirs = ready["commit"] or "no commit"
             warn(f"The folder on {to} is at {theirs}, and this one at {ours or 'no commit'}.")
@@ -114,7 +115,7 @@ def receive(reader: IO[str], writer: IO[str]) -> None:
         offer = _read(reader)
         spec = Spec(**offer["spec"])
         spec = replace(spec, cwd=os.path.abspath(os.path.expanduser(spec.cwd)))
-        has_it = _make_room(offer["name"], offer["id"], spec)
+        has_it = _make_room(offer["name"], offer["id"], spec, offer["repeat"])
         _write(writer, {"has_it": has_it, "commit": _commit(spec.cwd)})
         if not has_it:
             _unpack(offer["name"], offer["id"], spec, _read(reader))
@@ -125,7 +126,7 @@ def receive(reader: IO[str], writer: IO[str]) -> None:
         _write(writer, {"error": str(error)})
 
 
-def _make_room(name: str, id: str, spec: Spec) -> bool:
+def _make_room(name: str, id: str, spec: Spec, repeat: bool) -> bool:
     """True if this very move has brought the session already."""
     with Store(Home.find()) as store:
         lifecycle.Launch(store, spec, os.environ, warn)
@@ -133,6 +134,8 @@ def _make_room(name: str, id: str, spec: Spec) -> bool:
             record = store.named(name)
             if record.memory.get("handoff") == id and not record.memory.get("moved_to"):
                 return True
+            if repeat and (moved := record.memory.get("moved_to")):
+                raise TermdriveError(f"{name!r} has since moved on to {moved}; look for it there.")
             if record.memory.get("moved_to") or record.memory.get("arriving"):
                 lifecycle.remove(store, record.key)
         store.require_free(name)

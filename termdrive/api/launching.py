@@ -152,6 +152,8 @@ def _checked(spec: Spec) -> Spec:
             f"A thinking budget and SDK options are unsupported in the {spec.runtime} runtime; "
             "use claude with --runtime sdk."
         )
+    if "env" in spec.sdk_options:
+        raise UsageError("SDK options are stored, so they take no env; use a profile's env.")
     if spec.server_url:
         from termdrive.agents.opencode.origin import check_origin
 

@@ -167,6 +167,8 @@ def stop(store: Store, key: int, run: Run | None = None) -> None:
             channel.call("stop")
             processes.outliving([runner], _STOP_SECONDS)
     _sweep(run)
+    if (current := store.keyed(key).run) and current.id == run.id and run.port:  # It crashed.
+        agents.adapter(record.spec).abandon(record.memory)
     shared.end_unused(store.home.servers)
     with suppress(StoreError), store.transaction():
         if (current := store.keyed(key).run) and current.id == run.id:

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from dataclasses import asdict
 from typing import TypeVar
 
@@ -32,6 +33,7 @@ class Service:
     ) -> None:
         self._agent, self._courier, self._outbox = agent, courier, outbox
         self._journal, self._watcher, self._changed = journal, watcher, agent.changed
+        self._commanding = False
 
     # Looking
 
@@ -136,6 +138,9 @@ class Service:
     # Acting
 
     async def interrupt(self) -> bool:
+        if self._commanding and self._watcher.view().state is State.BUSY:
+            with suppress(NotNow):  # The command has the agent's attention until its turn ends.
+                return await self._agent.interrupt()
         return await self._act(self._agent.interrupt)
 
     async def answer(self, choices: list[str], text: str | None, id: str | None) -> Status:
@@ -168,10 +173,20 @@ class Service:
         return await self._act(self._agent.models)
 
     async def command(self, name: str, arguments: str) -> str:
-        return await self._act(lambda: self._agent.command(name, arguments))
+        return await self._command(lambda: self._agent.command(name, arguments))
 
     async def compact(self) -> str:
-        return await self._act(self._agent.compact)
+        return await self._command(self._agent.compact)
+
+    async def _command(self, action: Callable[[], Awaitable[str]]) -> str:
+        async def marked() -> str:
+            self._commanding = True
+            try:
+                return await action()
+            finally:
+                self._commanding = False
+
+        return await self._act(marked)
 
     async def clear(self, draft: str) -> str:
         return await self._act(lambda: self._agent.clear(draft))

@@ -1,6 +1,5 @@
 """`termdrive demo`: a message waits behind a draft, in the real Claude Code."""
 
-import time
 from collections.abc import Callable
 
 from termdrive import Session
@@ -23,21 +22,15 @@ def show(say: Callable[[str], None]) -> None:
         model.on("build", "[[say All 42 tests pass.]]")
         session = sandbox.start(name="demo", host="pty")
         with sandbox.attach(session, size=(72, 24)) as person:
-
-            def type_slowly(text: str) -> None:
-                for key in text:
-                    person.type(key)
-                    time.sleep(_KEY_SECONDS)
-
             say(f"\n1. A person starts typing: {_DRAFT}")
-            type_slowly(_DRAFT)
+            person.type(_DRAFT, _KEY_SECONDS)
             until(lambda: session.status().draft == _DRAFT)
             look(session)
             say(f'2. A script runs: termdrive send demo "{_MESSAGE}"')
             message = session.send(_MESSAGE)
             say(f"   {message.state}: {message.explanation}")
             say("\n3. The person finishes, and presses Enter. The message then goes by itself.")
-            type_slowly(f"{_REST}\r")
+            person.type(f"{_REST}\r", _KEY_SECONDS)
             message.wait(60)
             look(session)
         say("The model received each once, as written:")

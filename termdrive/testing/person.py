@@ -3,6 +3,7 @@
 import asyncio
 import sys
 import threading
+import time
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Self, TypeVar
@@ -51,8 +52,11 @@ class Person:
     def screen(self) -> Screen:
         return self._do(self._emulator.snapshot)
 
-    def type(self, keys: str) -> None:
-        self._do(self._pty.write, keys.encode())
+    def type(self, keys: str, pause: float = 0) -> None:
+        """All at once or, with a pause, key by key."""
+        for burst in keys if pause else [keys]:
+            self._do(self._pty.write, burst.encode())
+            time.sleep(pause)
 
     def sees(self, text: str) -> None:
         """Wait until `text` is on their screen."""

@@ -2,6 +2,7 @@
 
 import pytest
 
+import termdrive
 from support.waiting import said, until
 from termdrive.testing.person import TERMDRIVE
 
@@ -48,3 +49,16 @@ def test_with_no_host_attach_opens_a_tui_of_its_own(start, terminal, model):
     person.sees("shown there")
     until(lambda: person.type("\x04") or person.exit_code is not None, every=0.5)
     assert session.ask("[[say still alive]]", timeout=30).text == "still alive"
+
+
+def test_a_long_paste_under_a_dialog_survives_whole(start, attach):
+    session = start(host="pty")
+    until(lambda: session.status().composer == "empty", timeout=60)
+    long = "\n".join(f"pasted row {n}" for n in range(200))
+    attach(session).type(f"\x1b[200~{long}\x1b[201~")
+    until(lambda: session.status().draft)
+    session.send("[[bash touch ran]]")
+    until(lambda: session.status().dialog and session.status().composer == "absent")
+    with pytest.raises(termdrive.NeedsInput):
+        session.detach()
+    assert session.stop().draft.strip() == long

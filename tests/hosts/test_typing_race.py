@@ -17,16 +17,12 @@ def test_no_prompt_is_corrupted_and_no_key_is_lost(host, box, attach, model, rou
     expected = []
     for n in range(rounds(12, 200)):
         text, keys = f"message {n}" + "\tby editor" * (n % 2), f"k{n:03}"
-        first = chance.uniform(0, 0.2)
-        typing = [
-            threading.Timer(first + 0.03 * index, person.type, [key])
-            for index, key in enumerate(keys)
-        ]
+        typing = threading.Timer(chance.uniform(0, 0.2), person.type, [keys, 0.03])
         sent = []
         sending = threading.Timer(0.05, lambda: sent.append(session.send(text)))
-        for timer in (*typing, sending):
+        for timer in (typing, sending):
             timer.start()
-        for timer in (*typing, sending):
+        for timer in (typing, sending):
             timer.join()
         until(lambda: session.status().draft == keys)
         went_first = sent[0].refresh().state != "held"

@@ -13,6 +13,7 @@ from termdrive.agents.claude.transcript import Kind, Line, Transcript, remembere
 from termdrive.agents.protocol import Capability, Context
 from termdrive.driver.guard import NotNow
 from termdrive.errors import TermdriveError, TimedOut, Unsupported
+from termdrive.hosts import processes
 from termdrive.hosts.host import HostError
 from termdrive.recognizers.reading import Draft, squash
 from termdrive.spec import Spec
@@ -60,7 +61,14 @@ class AdoptedClaude(TerminalClaude):
         super().__init__(context, self._pane, folder)
 
     async def start(self, in_doubt: list[Receipt]) -> None:
-        self.transcript = remembered(self.context.memory)
+        memory, pid = self.context.memory, self._pane.pid or 0
+        before = memory.get("process")
+        same_process = before and before[0] == pid and processes.find(*before)
+        conversation = launch.session_file(self.config_folder, pid).get("sessionId")
+        if before and not (same_process or conversation == memory.get("conversation")):
+            raise TermdriveError("Another Claude is in that pane now; adopt it under a new name.")
+        self.report.remember(process=processes.identify(pid))
+        self.transcript = remembered(memory)
         await self.recover(in_doubt)
         await self.catch_up()
         self._pane.refresh()

@@ -15,6 +15,7 @@ _SESSION_ONLY_KEY = b"s"
 _OFFERS_SESSION_ONLY = re.compile(r"\bs to use this session only|\bs for this session")
 _ALWAYS_REACHABLE = ("default", "acceptEdits", "plan")
 _SILENT_COMMAND_SECONDS = 1.5
+_FRAME_SECONDS = 0.1
 
 
 class Controls:
@@ -36,17 +37,25 @@ class Controls:
         seen = [start]
         while seen[-1] != mode:
             driver.press(SHIFT_TAB)
-            await driver.expect(
-                "the mode marker to change", lambda r: r.dialog or r.mode not in (None, seen[-1])
-            )
-            now = driver.reading.mode
-            if driver.reading.dialog or now is None:
-                raise TermdriveError("A dialog opened while the mode was changing.")
+            now = await self._mode_after(seen[-1])
             if now in seen:
                 detail = f"{mode} cannot be reached in this session; these can: {', '.join(seen)}."
                 return Control("mode", mode, Effect.UNSUPPORTED, detail, seen)
             seen.append(now)
         return Control("mode", mode, Effect.APPLIED)
+
+    async def _mode_after(self, before: str) -> str:
+        """A half-drawn frame can look like an unknown dialog, or like default with no marker."""
+
+        def changed(reading: Reading) -> str | None:
+            return None if reading.dialog or reading.mode == before else reading.mode
+
+        while True:
+            mode = await self._driver.expect("the mode marker to change", changed)
+            if mode != "default" or not await self._driver.watch(
+                lambda reading: reading.mode != "default", _FRAME_SECONDS
+            ):
+                return mode
 
     # Model and effort
 

@@ -28,6 +28,13 @@ _NO_HOOKS = (
     "allowManagedHooksOnly or allowedHttpHookUrls in its settings, or --bare in its arguments."
 )
 _FOR_A_PERSON = ("AskUserQuestion", "ExitPlanMode")
+_ASK_FIRST = {
+    "hookSpecificOutput": {
+        "hookEventName": "PreToolUse",
+        "permissionDecision": "ask",
+        "permissionDecisionReason": "A change of mode broke off; run `termdrive set --mode` again.",
+    }
+}
 _POLICY_SECONDS = 3
 """A dialog that our hook is answering may show for a moment."""
 
@@ -48,6 +55,8 @@ class RelayedClaude(TerminalClaude):
         self._paste_is_exact = False
         self._started = self._http_hooks_work = self._closing = False
         self._launched_at = 0.0
+        self._astray = False
+        """A change of mode broke off, perhaps in a laxer one. Until the next, every tool asks."""
         self._last_draft: str | None = None
 
     # Starting and ending
@@ -193,6 +202,8 @@ class RelayedClaude(TerminalClaude):
                 # may run for it before then.
                 await self.changed.until(lambda: not ledger.unsaved_prompt, 1)
                 await gate.admit(hook)
+                if self._astray:
+                    return _ASK_FIRST
             case "PermissionRequest":
                 gate.asking(hook)
                 return self._decide(hook["tool_name"])
@@ -295,7 +306,10 @@ class RelayedClaude(TerminalClaude):
                 raise NotNow(Reason.NO_COMPOSER)
             self.require_steady()
             async with self.keyboard():
-                return await self.controls.set_mode(value)
+                self._astray = True
+                result = await self.controls.set_mode(value)
+                self._astray = False
+                return result
         async with self._at_the_prompt():
             result = await self.controls.choose(name, value)
         if result.outcome is Effect.APPLIED:

@@ -15,7 +15,7 @@ from termdrive.agents.claude.sdk_requests import request_for
 from termdrive.agents.claude.seed import Seed
 from termdrive.agents.claude.transcript import Kind, Transcript, remembered
 from termdrive.agents.protocol import Capability, Context
-from termdrive.agents.served import ANSWER_SECONDS, ServedAgent
+from termdrive.agents.served import ANSWER_SECONDS, ServedAgent, compacted
 from termdrive.errors import TermdriveError
 from termdrive.spec import LARGEST_PROMPT, MODES
 from termdrive.values import Control, Delivery, Effect, Entry, Json, Model, Outcome, Receipt
@@ -38,7 +38,7 @@ class SdkClaude(ServedAgent, branch.KeptInTranscripts):
         self._unsaved: set[str] = set()
         self._in_turn = False
         self._results = 0
-        self._last_result = ""
+        self._last_outcome, self._last_result = Outcome.COMPLETED, ""
 
     @property
     def busy(self) -> bool:
@@ -79,7 +79,7 @@ class SdkClaude(ServedAgent, branch.KeptInTranscripts):
         ours: Json = {
             "cli_path": self.context.program,
             "cwd": spec.cwd,
-            "env": launch.environment(self.context.env) | theirs.pop("env", {}),
+            "env": launch.environment(self.context.env),
             "model": self.model,
             "effort": self.effort,
             "permission_mode": self.mode,
@@ -155,13 +155,16 @@ class SdkClaude(ServedAgent, branch.KeptInTranscripts):
         if (result.terminal_reason or "").startswith("aborted"):
             outcome = Outcome.INTERRUPTED
         self._last_result = result.result or "; ".join(result.errors or [])
+        blocked = not result.num_turns and "blocked by hook" in self._last_result
+        self._last_outcome = outcome = Outcome.FAILED if blocked else outcome
+        if result.num_turns:
+            self.report.remember(resume_at=None)
+            self._seed.spend()
         commands = [id for id, message in self._sent.items() if message is None]
         for id in {*self._heard, *commands, *(result.user_message_uuids or [])}:
             if message := self._sent.pop(id, None):
                 self.report.progress(message, Delivery.ACCEPTED, entry=id)
                 self.report.finish(message, outcome, self._last_result)
-                self.report.remember(resume_at=None)
-                self._seed.spend()
         self._in_turn, self._heard = False, set()
         self._results += 1
 
@@ -288,7 +291,8 @@ class SdkClaude(ServedAgent, branch.KeptInTranscripts):
         return "" if self.requests else self._last_result
 
     async def compact(self) -> str:
-        return await self.command("compact", "") or "Compacted."
+        reply = await self.command("compact", "")
+        return compacted(self._last_outcome, reply)
 
     async def rollback(self, entry: Entry, files: bool) -> None:
         self.require_idle()
@@ -302,6 +306,7 @@ class SdkClaude(ServedAgent, branch.KeptInTranscripts):
         await self.close()
         if resume_at is None:
             self._transcript = None
+            self._seed.restore()
             self.report.remember(conversation=None, transcript=None, inherited=None)
         self.report.remember(resume_at=resume_at)
         self.put_before_draft(entry.text)

@@ -9,7 +9,7 @@ _PART = 9000
 
 class Seed:
     def __init__(self, context: Context) -> None:
-        self._report = context.report
+        self._report, self._memory = context.report, context.memory
         self.parts = _split(context.memory.get("seed") or "")
 
     def context(self, index: int) -> Json | None:
@@ -27,7 +27,13 @@ class Seed:
         """The model has answered. Until then an Escape takes the prompt back, and the seed too."""
         if self.parts:
             self.parts = []
-            self._report.remember(seed=None)
+            self._report.remember(seed=None, spent_seed=self._memory["seed"])
+
+    def restore(self) -> None:
+        """The prompt that took it has been rolled back."""
+        if seed := self._memory.get("spent_seed"):
+            self.parts = _split(seed)
+            self._report.remember(seed=seed, spent_seed=None)
 
 
 def _split(text: str) -> list[str]:

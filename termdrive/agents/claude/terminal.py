@@ -283,6 +283,8 @@ class TerminalClaude(KeptInTranscripts):
 
     async def interrupt(self) -> bool:
         driver, ledger = self.driver, self.ledger
+        if self.at_work:
+            raise NotNow(Reason.BUSY)
         if not ledger.running:
             return False
         if self.terminal.in_use and not isinstance(driver.reading.composer, Draft):

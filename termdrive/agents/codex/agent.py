@@ -8,14 +8,14 @@ from termdrive.agents.codex.approvals import request_of
 from termdrive.agents.codex.items import STEER, ending_of, entry_of
 from termdrive.agents.codex.rpc import AppServer
 from termdrive.agents.protocol import Capability, Context
-from termdrive.agents.served import ANSWER_SECONDS, ServedAgent
+from termdrive.agents.served import ANSWER_SECONDS, ServedAgent, compacted
 from termdrive.agents.tui import Tui
 from termdrive.driver.editor import CTRL_G
 from termdrive.driver.guard import NotNow
 from termdrive.errors import SessionExited, TermdriveError
 from termdrive.recognizers.codex import read
 from termdrive.spec import MODES
-from termdrive.values import Control, Delivery, Effect, Entry, Json, Model, Reason, Receipt
+from termdrive.values import Control, Delivery, Effect, Entry, Json, Model, Outcome, Reason, Receipt
 
 # When Codex asks, and what it may touch without asking.
 _MODES = {
@@ -48,6 +48,7 @@ class Codex(ServedAgent):
         self._thread = ""
         self._turn: str | None = None
         self._turns_ended = 0
+        self._last_ending = (Outcome.COMPLETED, "")
         self._first_prompt: dict[str, str] = {}
         self._calls: dict[str, Entry] = {}
         self._unheard: dict[str, Delivery] = {}
@@ -142,7 +143,8 @@ class Codex(ServedAgent):
             self._end_turn(turn)
 
     async def close(self) -> None:
-        await self.close_tui()
+        assert self.tui
+        await self.tui.close()
         await self._server.close()
 
     # Following
@@ -182,7 +184,7 @@ class Codex(ServedAgent):
             self.report.progress(item["clientId"], Delivery.ACCEPTED, entry=entry.id)
 
     def _end_turn(self, turn: Json) -> None:
-        outcome, reply = ending_of(turn)
+        outcome, reply = self._last_ending = ending_of(turn)
         if turn["status"] in ("failed", "interrupted"):
             text = reply if turn["status"] == "failed" else "Interrupted."
             self.report.record(Entry(f"end-{turn['id']}", "notice", text))
@@ -276,7 +278,7 @@ class Codex(ServedAgent):
         before = self._turns_ended
         await self._call("thread/compact/start")
         await self.changed.until(lambda: self._turns_ended > before, None)
-        return "Compacted."
+        return compacted(*self._last_ending)
 
     async def rollback(self, entry: Entry, files: bool) -> None:
         if files:

@@ -3,6 +3,7 @@
 import json
 import shlex
 
+from termdrive.agents.served import COMPACTED
 from termdrive.values import Entry, Json, Outcome
 
 STEER = "steer-"
@@ -34,7 +35,7 @@ def entry_of(item: Json, turn: str, begins_turn: bool) -> Entry | None:
         case "webSearch":
             return Entry.of_tool(id, "WebSearch", {"query": item["query"]}, "")
         case "contextCompaction":
-            return Entry(id, "notice", "Compacted.")
+            return Entry(id, "notice", COMPACTED)
     return None
 
 

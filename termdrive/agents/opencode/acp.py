@@ -5,7 +5,6 @@ OpenCode's database.
 """
 
 import asyncio
-import json
 import secrets
 import time
 from contextlib import suppress
@@ -16,11 +15,12 @@ from acp import schema
 
 from termdrive.agents.choices import ALWAYS, ONCE, REJECT
 from termdrive.agents.opencode import rules, saved
+from termdrive.agents.opencode.launch_rules import with_mode
 from termdrive.agents.opencode.messages import Said, as_claude_would, ending_after
 from termdrive.agents.opencode.server import password_variables, users_password
 from termdrive.agents.protocol import Capability, Context, end_process
 from termdrive.agents.requests import Permission
-from termdrive.agents.served import ANSWER_SECONDS
+from termdrive.agents.served import ANSWER_SECONDS, compacted
 from termdrive.errors import TermdriveError
 from termdrive.hosts.shims import unwrap
 from termdrive.spec import LARGEST_PROMPT, MODES, find_choice
@@ -44,6 +44,7 @@ class AcpOpenCode(saved.KeptByOpenCode):
         self._tools: dict[str, str] = {}
         self._decisions: dict[str, asyncio.Future[str | None]] = {}
         self._in_turn = False
+        self._last_ending: tuple[Outcome, str] | None = None
         self._read_since = 0
         self._process: asyncio.subprocess.Process | None = None
 
@@ -59,7 +60,7 @@ class AcpOpenCode(saved.KeptByOpenCode):
         context = self.context
         process = await asyncio.create_subprocess_exec(
             *unwrap([context.program, "acp", *self.spec.args], context.env),
-            env=self._environment(),
+            env=await asyncio.to_thread(self._environment),
             cwd=self.spec.cwd,
             stdin=asyncio.subprocess.PIPE,
             stdout=asyncio.subprocess.PIPE,
@@ -91,13 +92,9 @@ class AcpOpenCode(saved.KeptByOpenCode):
         env = self.context.env
         # V1 also serves HTTP, to anyone unless it has a password.
         env = env | password_variables(users_password(env) or secrets.token_urlsafe(32))
-        if self.spec.mode not in MODES:
-            return env
-        # ACP has no rules, so OpenCode asks about everything and `policy_for` applies the mode.
-        content = json.loads(env.get("OPENCODE_CONFIG_CONTENT") or "{}")
-        asking = {tool: {"*": "ask"} for tool in ("edit", "bash")} | {"webfetch": "ask"}
-        own = {k: v for k, v in content.get("permission", {}).items() if v != "allow"}
-        return env | {"OPENCODE_CONFIG_CONTENT": json.dumps(content | {"permission": asking | own})}
+        if self.spec.mode in MODES:
+            return with_mode(self.spec.mode, self.context.program, env, self.spec.cwd)
+        return env
 
     async def _open_conversation(self) -> None:
         memory, agent = self.context.memory, self._agent
@@ -169,20 +166,12 @@ class AcpOpenCode(saved.KeptByOpenCode):
         chosen = schema.AllowedOutcome(outcome="selected", option_id=offered[decision])
         return schema.RequestPermissionResponse(outcome=chosen)
 
-    def policy_for(self, request: Permission) -> str | None:
-        edits = request.tool in ("Edit", "Write")
-        if self.mode == "dontAsk" or (edits and self.mode == "plan"):
-            return REJECT
-        if self.mode == "bypassPermissions" or (edits and self.mode in ("acceptEdits", "auto")):
-            return ONCE
-        return super().policy_for(request)
-
     def _take_options(self, options: list[Any] | None) -> None:
         self._options = {option.id: option for option in options or []}
         now = {id: option.current_value for id, option in self._options.items()}
         self.model, self.effort = now.get("model"), now.get("effort")
-        if not self.mode or rules.agent_for(self.mode) != now.get("mode"):
-            self.mode = now.get("mode")
+        launched, agent = self.spec.mode, now.get("mode")
+        self.mode = launched if launched and rules.agent_for(launched) == agent else agent
 
     # Evidence
 
@@ -233,7 +222,7 @@ class AcpOpenCode(saved.KeptByOpenCode):
             ending = (Outcome.FAILED, str(error))
         except ConnectionError:
             return
-        self._in_turn = False
+        self._in_turn, self._last_ending = False, ending
         self._tools.clear()
         self._cancel_requests()
         messages = self._read()
@@ -262,13 +251,12 @@ class AcpOpenCode(saved.KeptByOpenCode):
         if (found := find_choice(native, choices)) is None:
             detail = f"OpenCode offers: {', '.join(choices[:40]) or 'none'}."
             return Control(name, value, Effect.UNSUPPORTED, detail, choices)
-        if native != value and self.spec.mode not in MODES:
+        if native != value and value != self.spec.mode:
             return Control(name, value, Effect.NEEDS_RESTART, "Over ACP, rules are set at launch.")
         try:
             changed = await self._agent.set_config_option(name, self._session, found)
         except acp.RequestError as error:
             raise TermdriveError(f"OpenCode refused it: {error}.") from None
-        self.mode = value if name == "mode" else self.mode
         self._take_options(changed.config_options)
         return Control(name, value if native != value else found, Effect.APPLIED)
 
@@ -289,7 +277,7 @@ class AcpOpenCode(saved.KeptByOpenCode):
     async def compact(self) -> str:
         await self.command("compact", "")
         await self.changed.until(lambda: not self._in_turn, None)
-        return "Compacted."
+        return compacted(*self._last_ending or (Outcome.COMPLETED, ""))
 
 
 def _as_words(text: str) -> tuple[str, list[str]]:

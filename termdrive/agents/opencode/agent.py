@@ -4,26 +4,35 @@ import asyncio
 import logging
 import os
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from pathlib import Path
 
 from termdrive.agents.opencode import saved
 from termdrive.agents.opencode.client import Client, NotFound, Unreachable
 from termdrive.agents.opencode.dialect import Dialect
 from termdrive.agents.opencode.messages import message_of
 from termdrive.agents.opencode.mirror import Mirror
-from termdrive.agents.opencode.server import Address, ManagedServer, users_password
+from termdrive.agents.opencode.server import (
+    Address,
+    ManagedServer,
+    recorded_address,
+    users_password,
+)
 from termdrive.agents.opencode.settings import Settings
 from termdrive.agents.opencode.v1 import V1
 from termdrive.agents.opencode.v2 import V2
 from termdrive.agents.protocol import Capability, Context
-from termdrive.agents.served import ANSWER_SECONDS
+from termdrive.agents.served import ANSWER_SECONDS, COMPACTED, compacted
 from termdrive.agents.tui import Tui
 from termdrive.errors import TermdriveError
 from termdrive.recognizers.opencode import read
-from termdrive.values import Control, Delivery, Dialog, Json, Model, Reason, Receipt, When
+from termdrive.values import Control, Delivery, Dialog, Json, Model, Outcome, Reason, Receipt, When
 
 log = logging.getLogger(__name__)
 
+_DIALECTS: dict[int, type[V1 | V2]] = {1: V1, 2: V2}
+_USER = "opencode"
 _EDITOR_KEYS = b"\x18e"
 _CATALOG_EVENTS = tuple(f"{x}.updated" for x in ("catalog", "model", "agent", "command", "config"))
 _RECONNECT_SECONDS = (0, 0.2, 0.5, 1, 2, 4, 8, 15)
@@ -45,6 +54,18 @@ class OpenCode(saved.KeptByOpenCode):
         self._listening = asyncio.Event()
         self._new_conversation = False
         self._commands_running = 0
+
+    @classmethod
+    def abandon(cls, memory: Json) -> None:
+        async def interrupt(address: Address) -> None:
+            client = Client(address, _USER, memory["folder"])
+            with suppress(TermdriveError):
+                await _DIALECTS[memory["dialect"]](client, memory["conversation"]).interrupt()
+            await client.close()
+
+        if memory.get("server") and (address := recorded_address(Path(memory["server"]))):
+            with ThreadPoolExecutor(1) as thread:  # The caller's may have a loop of its own.
+                thread.submit(asyncio.run, interrupt(address)).result()
 
     @property
     def _api(self) -> Dialect:
@@ -83,14 +104,14 @@ class OpenCode(saved.KeptByOpenCode):
             address = Address(self.spec.server_url or "", users_password(env))
         if self._connection:
             await self._connection.client.close()
-        client = Client(address, env.get("OPENCODE_SERVER_USERNAME", "opencode"), self.spec.cwd)
+        client = Client(address, env.get("OPENCODE_SERVER_USERNAME", _USER), self.spec.cwd)
         number = await client.dialect()
         if memory.get("dialect") not in (None, number):
             raise TermdriveError(
                 f"This conversation is OpenCode V{memory['dialect']}'s, and the server is "
                 f"V{number}; set TERMDRIVE_OPENCODE_PATH, or `opencode` in config.toml."
             )
-        self._connection = (V1 if number == 1 else V2)(client, memory.get("conversation") or "")
+        self._connection = _DIALECTS[number](client, memory.get("conversation") or "")
         self.pid = address.process[0] if address.process else None
 
     async def _open_conversation(self) -> None:
@@ -104,6 +125,8 @@ class OpenCode(saved.KeptByOpenCode):
             api.session, self._new_conversation = await api.create(self.spec.title), True
         database = saved.database(self.context.env)
         self.report.remember(conversation=api.session, dialect=api.number, database=database)
+        if self._server:
+            self.report.remember(server=str(self._server.folder), folder=self.spec.cwd)
 
     async def _fork(self, source: Json, last: str) -> None:
         api = self._api
@@ -141,7 +164,8 @@ class OpenCode(saved.KeptByOpenCode):
         return any(sent.receipt.id == id for sent in self._mirror.sent.values())
 
     async def close(self) -> None:
-        await self.close_tui()
+        assert self.tui
+        await self.tui.close()
         if api := self._connection:
             with suppress(TermdriveError, TimeoutError):
                 await asyncio.wait_for(self._leave(api), 5)
@@ -199,7 +223,7 @@ class OpenCode(saved.KeptByOpenCode):
                     self.report.notice("OpenCode's server died, and was restarted.")
                     await self._add_mcp_servers()
                 if now.url != before.url and self.tui and self.tui.is_open:
-                    await self.close_tui()
+                    await self.tui.close()
                     await self.open_tui()
                 return True
         return False
@@ -326,7 +350,9 @@ class OpenCode(saved.KeptByOpenCode):
         self.require_idle()
         await self._api.compact(self._settings.effective)
         await self._read()
-        return "Compacted."
+        since, _ = await self._api.history(lambda said: said.role == "user")
+        done = any(entry.text == COMPACTED for said in since for entry in said.entries)
+        return compacted(Outcome.COMPLETED if done else Outcome.FAILED, "")
 
     async def diff(self) -> list[Json]:
         messages, _ = await self._api.history(lambda _: False)

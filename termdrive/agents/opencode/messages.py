@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass, field
 
+from termdrive.agents.served import COMPACTED
 from termdrive.values import Entry, Json, Outcome
 
 MCP_PREFIX = re.compile(r"^td[0-9a-f]{6}-")
@@ -82,7 +83,7 @@ def from_v1(message: Json) -> Said:
         return said
     if info.get("summary"):
         said.role, said.done = "other", "completed" in info["time"]
-        said.add("notice", "Compacted." if said.done and "error" not in info else "")
+        said.add("notice", COMPACTED if said.done and "error" not in info else "")
         return said
     for part in shown:
         if part["type"] == "text":
@@ -109,7 +110,7 @@ def from_v2(message: Json) -> Said:
             said.reply = error_text(error) if error else ""
         case "compaction":
             said.done = message["status"] != "running"
-            said.add("notice", "Compacted." if message["status"] == "completed" else "")
+            said.add("notice", COMPACTED if message["status"] == "completed" else "")
         case "shell":
             said.add("notice", f"!{message['command']}")
         case "assistant":

@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+from termdrive.values import Json
+
 
 class Rule(NamedTuple):
     tool: str
@@ -18,7 +20,13 @@ _EFFECTS = {
     "dontAsk": ("deny", "deny", "deny", "deny"),
     "bypassPermissions": ("allow", "allow", "allow", "allow"),
 }
+_LAX_TO_STRICT = ("allow", "ask", "deny")
 _ANY_SESSIONS_SERVER = "td??????-*"
+
+
+def from_v2(rule: Json) -> Rule:
+    tool = "bash" if rule["action"] == "shell" else rule["action"]
+    return Rule(tool, rule["resource"], rule["effect"])
 
 
 def agent_for(mode: str) -> str:
@@ -26,17 +34,31 @@ def agent_for(mode: str) -> str:
     return "build" if mode in _EFFECTS and mode != "plan" else mode
 
 
-def for_mode(mode: str, own: list[Rule]) -> list[Rule]:
-    """`own` are the agent's rules. What they forbid stays forbidden in every mode."""
+def for_mode(mode: str, own: list[Rule], on_top: bool) -> list[Rule]:
+    """`own` are the agent's rules. What they forbid stays forbidden in every mode.
+
+    A session's rules outrank those of any agent that a person switches to. So we give none where
+    the agent's own already do, unless `on_top` of earlier ones that cannot be taken away.
+    """
     rules = []
     for index, tool in enumerate(_GUARDED):
         theirs = [rule._replace(tool=tool) for rule in own if rule.tool in (tool, "*")]
         if mode in _EFFECTS:
             denials = (n for n, rule in enumerate(theirs) if rule.effect == "deny")
-            exceptions = theirs[next(denials, len(theirs)) :]
-            theirs = [Rule(tool, "*", _EFFECTS[mode][index]), *exceptions]
-        rules += theirs
+            effect = _EFFECTS[mode][index]
+            if not on_top and {rule.effect for rule in theirs} == {effect}:
+                continue
+            later = theirs[next(denials, len(theirs)) :]
+            theirs = [Rule(tool, "*", effect), *(_capped(rule, effect) for rule in later)]
+        rules += theirs if on_top or mode in _EFFECTS else []
     return rules
+
+
+def _capped(rule: Rule, effect: str) -> Rule:
+    """No laxer than the mode, but for the files in which the plan agent keeps its plans."""
+    if rule.tool == "edit" and "plan" in rule.pattern:
+        return rule
+    return rule._replace(effect=max(rule.effect, effect, key=_LAX_TO_STRICT.index))
 
 
 def for_mcp(prefix: str, mode: str | None, own: list[Rule]) -> list[Rule]:

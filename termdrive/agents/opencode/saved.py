@@ -33,10 +33,8 @@ class KeptByOpenCode(ServedAgent):
 
     @classmethod
     def export(cls, memory: Json, program: str, env: Mapping[str, str]) -> Json:
-        with tempfile.TemporaryFile() as file:  # Through a pipe, V1 cuts it short.
-            _run([program, *_EXPORT[memory["dialect"]], memory["conversation"]], env, None, file)
-            file.seek(0)
-            exported = json.load(file)
+        export = [program, *_EXPORT[memory["dialect"]], memory["conversation"]]
+        exported = json.loads(run_opencode(export, env, None))
         kept = {key: memory.get(key) for key in ("conversation", "dialect", "inherited")}
         return {"memory": kept, "export": exported}
 
@@ -52,24 +50,28 @@ def take_in(context: Context, dialect: int) -> None:
     if dialect == 2:  # It keeps an older copy, from an earlier stay here, in place of the new.
         delete = ["session", "delete", "--standalone", arrived["memory"]["conversation"]]
         with suppress(TermdriveError):
-            _run([context.program, *delete], context.env, context.spec.cwd)
-    _run([context.program, *_IMPORT[dialect], str(file)], context.env, context.spec.cwd)
+            run_opencode([context.program, *delete], context.env, context.spec.cwd)
+    run_opencode([context.program, *_IMPORT[dialect], str(file)], context.env, context.spec.cwd)
     file.unlink()
     context.report.remember(arrived=None, **arrived["memory"])
 
 
-def _run(argv: list[str], env: Mapping[str, str], cwd: str | None, output: object = None) -> None:
-    done = subprocess.run(
-        unwrap(argv, env),
-        env=env,
-        cwd=cwd,
-        stdin=subprocess.DEVNULL,
-        stdout=output or subprocess.PIPE,  # type: ignore[call-overload]
-        stderr=subprocess.PIPE,
-    )
+def run_opencode(argv: list[str], env: Mapping[str, str], cwd: str | None) -> bytes:
+    with tempfile.TemporaryFile() as output:  # Through a pipe, V1 cuts its output short.
+        done = subprocess.run(
+            unwrap(argv, env),
+            env=env,
+            cwd=cwd,
+            stdin=subprocess.DEVNULL,
+            stdout=output,
+            stderr=subprocess.PIPE,
+        )
+        output.seek(0)
+        printed = output.read()
     if done.returncode:
-        said = " ".join((done.stderr or done.stdout or b"").decode(errors="replace").split())
-        raise TermdriveError(f"OpenCode could not move the conversation: {said[-300:]}")
+        said = " ".join((done.stderr or printed).decode(errors="replace").split())
+        raise TermdriveError(f"`opencode {argv[1]}` failed: {said[-300:]}")
+    return printed
 
 
 def database(env: Mapping[str, str]) -> str:

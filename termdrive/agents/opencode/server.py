@@ -8,6 +8,7 @@ import secrets
 import socket
 import time
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -22,7 +23,7 @@ _PASSWORDS = ("OPENCODE_PASSWORD", "OPENCODE_SERVER_PASSWORD")
 # These tell one terminal from another. Any other variable may be a credential or a setting.
 _OF_THE_TERMINAL = re.compile(
     r"_|(OLD)?PWD|SHLVL|COLORTERM|WINDOWID|GPG_TTY|XDG_SESSION_ID|SSH_(TTY|CLIENT|CONNECTION)"
-    r"|TERM(_.*)?|(TMUX|ZELLIJ|ITERM|KITTY|WEZTERM|WT|VTE|GNOME_TERMINAL)(_.*)?|TERMDRIVE_.*"
+    r"|TERM(_.*)?|(TMUX|ZELLIJ|ITERM|KITTY|WEZTERM|WT|VTE|GNOME_TERMINAL)(_.*)?|TERMDRIVE_RUN"
 )
 _START_SECONDS = 60
 
@@ -51,6 +52,18 @@ def password_variables(password: str) -> dict[str, str]:
     return dict.fromkeys(_PASSWORDS, password)
 
 
+def recorded_address(folder: Path) -> Address | None:
+    """With no environment at hand, only a server with a generated password can be reached."""
+    with suppress(OSError, ValueError):
+        known = json.loads((folder / "server.json").read_text())
+        return _address(known, (folder / "password").read_text())
+    return None
+
+
+def _address(known: Json, password: str) -> Address:
+    return Address(f"http://127.0.0.1:{known['port']}", password, tuple(known["process"]))
+
+
 class ManagedServer:
     def __init__(self, program: str, env: Mapping[str, str], servers: Path) -> None:
         self._program = program
@@ -58,13 +71,14 @@ class ManagedServer:
         binary = [os.path.realpath(program), os.stat(program).st_mtime_ns]
         set_up = json.dumps([binary, sorted(self._env.items())]).encode()
         servers.mkdir(exist_ok=True)
-        self._shared = Shared(servers / hashlib.sha256(set_up).hexdigest()[:16])
+        self.folder = servers / hashlib.sha256(set_up).hexdigest()[:16]
+        self._shared = Shared(self.folder)
 
     def acquire(self) -> Address:
         """The running server, started or restarted if need be."""
         with self._shared.locked():
             self._shared.join()
-            record = self._shared.folder / "server.json"
+            record = self.folder / "server.json"
             known = json.loads(record.read_text() or "{}") if record.exists() else {}
             password = users_password(self._env) or self._generated_password()
             if not (known and processes.find(*known["process"])):
@@ -72,20 +86,20 @@ class ManagedServer:
                 # On its old port, an open TUI finds it again.
                 known = self._start(_free_port(known.get("port", 0)), password)
                 record.write_text(json.dumps(known))
-            return Address(f"http://127.0.0.1:{known['port']}", password, tuple(known["process"]))
+            return _address(known, password)
 
     def release(self) -> None:
         self._shared.leave()
 
     def _generated_password(self) -> str:
-        file = self._shared.folder / "password"
+        file = self.folder / "password"
         file.touch(mode=0o600)
         if not file.read_text():
             file.write_text(secrets.token_urlsafe(32))
         return file.read_text()
 
     def _start(self, port: int, password: str) -> Json:
-        log = self._shared.folder / "server.log"
+        log = self.folder / "server.log"
         argv = [self._program, "serve", "--hostname=127.0.0.1", f"--port={port}"]
         env = self._env | password_variables(password) | {processes.MARK: self._shared.mark}
         with log.open("wb") as output:

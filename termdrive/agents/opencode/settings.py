@@ -22,6 +22,9 @@ class Settings:
         """What was asked for. V1 is told with every prompt."""
         self._seen = Selection()
         self._mode: str | None = None
+        self._ruled_agent: str | None = None
+        """The agent for which the session's rules were made."""
+        self._has_rules = False
         self.untold = False
         """A TUI that opened now would not know of `chosen`."""
         digest = hashlib.sha256(str(context.folder).encode()).hexdigest()
@@ -51,15 +54,22 @@ class Settings:
 
     async def observe(self, api: Dialect) -> None:
         """A person may change these in the TUI."""
-        self._seen = Selection.of(await api.info(api.session))
+        before, self._seen = self._seen, Selection.of(await api.info(api.session))
         if api.selects_at_once:
             self.chosen = Selection()
+        agent = self._seen.agent
+        if agent and agent not in (before.agent, self._ruled_agent) and self._ruled_agent:
+            # Back on the mode's own agent, the mode's rules hold again.
+            mode = self._mode if self._mode and rules.agent_for(self._mode) == agent else agent
+            self.chosen = replace(self.chosen, agent=None)
+            await self._set_rules(api, mode)
 
     async def launch(self, api: Dialect) -> None:
         spec, changed = self._context.spec, self._context.changed
         # V2 loads a folder's lists in the background, and its events then refresh them.
         await changed.until(lambda: self.catalog.agents and self.catalog.models, _LOADING_SECONDS)
         await self.observe(api)
+        self._has_rules = bool((await api.info(api.session)).get("permission"))
         for name in ("model", "effort", "mode"):
             if value := getattr(spec, name):
                 result = await self.change(api, name, value)
@@ -106,7 +116,9 @@ class Settings:
         own = self.catalog.agents.get(
             rules.agent_for(mode) if mode else self.effective.agent or "", []
         )
-        # V1 cannot take rules away, so there an agent's own are said again on top of ours.
-        spelt_out = mode in MODES or (mode and not api.selects_at_once)
-        for_mode = rules.for_mode(mode, own) if mode and spelt_out else []
+        # V1 cannot take rules away, so there the new ones must cover all that the old ones did.
+        on_top = self._has_rules and not api.selects_at_once
+        for_mode = rules.for_mode(mode, own, on_top) if mode else []
         await api.set_rules([*for_mode, *rules.for_mcp(self.mcp_prefix, mode, own)])
+        self._has_rules |= bool(for_mode)
+        self._ruled_agent = rules.agent_for(mode) if mode else None

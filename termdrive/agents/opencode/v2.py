@@ -6,6 +6,7 @@ from contextlib import suppress
 from functools import partial
 from typing import Any
 
+from termdrive.agents.opencode import rules
 from termdrive.agents.opencode.client import NotFound
 from termdrive.agents.opencode.dialect import PAGE, Catalog, Dialect, IsOurs, Selection
 from termdrive.agents.opencode.messages import Said, as_claude_would, from_v2
@@ -83,10 +84,7 @@ class V2(Dialect):
         ]
         default = (await self.client.get("/api/model/default")).get("data")
         agents = {
-            agent["id"]: [
-                Rule("bash" if r["action"] == "shell" else r["action"], r["resource"], r["effect"])
-                for r in agent["permissions"]
-            ]
+            agent["id"]: [rules.from_v2(rule) for rule in agent["permissions"]]
             for agent in await self._get("/api/agent")
             if agent["mode"] != "subagent" and not agent["hidden"]
         }

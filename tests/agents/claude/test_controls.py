@@ -1,5 +1,7 @@
 """Each control is checked by what the model then receives."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 
 import termdrive
@@ -136,3 +138,18 @@ def test_compact_returns_once_the_conversation_is_compacted(box, version, model)
     session.ask("after", timeout=30)
     assert "the early words" not in model.requests[-1].prompts
     assert said(session) == ["the early words", "more", "after"]
+
+
+@pytest.mark.posix
+def test_a_change_of_mode_that_breaks_off_in_a_laxer_one_lets_no_tool_run(box, lossy):
+    session = box.start(host="pty")
+    (lossy / "late").write_bytes(b"\x1b[Z")
+    with ThreadPoolExecutor() as pool:
+        setting = pool.submit(session.set, mode="plan")
+        until(lambda: not (lossy / "late").exists())
+        (lossy / "drop").write_bytes(b"\x1b[Z")
+        assert setting.result()[0].outcome == "needs_restart"
+    assert session.status().mode == "acceptEdits"
+    session.send(f"[[write {box.project / 'ran'}]]")
+    dialog_of(session, "permission")
+    assert not (box.project / "ran").exists()

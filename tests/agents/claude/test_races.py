@@ -37,7 +37,8 @@ def test_nothing_timed_to_meet_a_permission_dialog_approves_its_tool(
             session.answer("reject", dialog=dialog_of(session).id)
         session.wait(30)
         assert not (box.project / "ran").exists()
-        assert session.set(mode="default")[0].outcome == "applied"
+        session.set(mode="default")
+        assert session.wait(30).mode == "default"
     assert early
     print(f"{early} went before the dialog, and the rest after it")
 

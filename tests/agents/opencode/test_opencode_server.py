@@ -164,3 +164,30 @@ def test_acp_leaves_no_port_open_without_a_password(start):
     assert urls
     for url in urls:
         assert httpx.get(f"{url}/api/session", trust_env=False).status_code == 401
+
+
+@pytest.mark.parametrize("runtime", ["server", "acp"])
+@pytest.mark.parametrize("mode", ["bypassPermissions", "dontAsk", "acceptEdits"])
+def test_a_mode_grants_no_more_than_it_and_the_config_both_allow(start, box, runtime, mode):
+    config = json.loads(box.env["OPENCODE_CONFIG_CONTENT"])
+    del config["permission"]
+    box.env["OPENCODE_CONFIG_CONTENT"] = json.dumps(config)
+    own = {"bash": {"touch never": "deny", "touch maybe": "allow"}}
+    (box.project / "opencode.json").write_text(json.dumps({"permission": own}))
+    session = start(runtime=runtime, mode=mode, permissions="reject")
+    for script in ("bash touch never", "bash touch maybe", f"write {box.home / 'outside'}"):
+        session.send(f"[[{script}]]")
+    session.wait(60)
+    made = [(box.project / "never").exists(), (box.project / "maybe").exists()]
+    bypassing = mode == "bypassPermissions"
+    assert [*made, (box.home / "outside").exists()] == [False, bypassing, bypassing]
+
+
+def test_stopping_a_crashed_session_ends_its_turn_on_the_shared_server(start, box, model):
+    other, session = start(), start(mode="bypassPermissions")
+    session.send("[[slow 4]] [[bash touch ran]]")
+    model.wait_for("slow 4")
+    psutil.Process(session.status().runner_pid).kill()
+    session.stop()
+    other.ask("[[wait 5]]", timeout=60)
+    assert not (box.project / "ran").exists()

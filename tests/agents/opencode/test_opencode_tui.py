@@ -38,3 +38,17 @@ def test_a_question_that_the_person_answers_is_closed_for_scripts(start, attach,
     assert "is closed" in cli("answer", "api", "Red", "--dialog", dialog.id, code=1).stderr
     message.wait(30)
     assert '"Blue"' in session.transcript()[-2].output
+
+
+def test_a_person_who_switches_to_plan_is_not_overruled_by_our_mode(start, attach, box):
+    session = start(host="pty", mode="acceptEdits")
+    until(lambda: session.status().composer == "empty", timeout=60)
+    person = attach(session)
+    person.sees("Build")
+    person.type("\t" if start.kind == "opencode-v1" else "\x1b[Z")
+    person.sees("Plan ·")
+    person.drafts(session, "[[write made]]")
+    person.type("\r")
+    until(lambda: said(session))
+    assert session.wait(60).mode == "plan"
+    assert not (box.project / "made").exists()

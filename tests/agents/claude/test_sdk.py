@@ -1,0 +1,48 @@
+"""What only the Agent SDK's runtime could get wrong."""
+
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+import termdrive
+
+
+def test_a_prompt_that_the_users_hook_blocks_fails_its_turn(box, model):
+    box.claude_settings(
+        hooks={"UserPromptSubmit": [{"hooks": [{"type": "command", "command": "exit 2"}]}]}
+    )
+    with pytest.raises(termdrive.TurnFailed):
+        box.start(runtime="sdk").ask("forbidden", timeout=30)
+    assert model.prompts == []
+
+
+def test_a_commands_turn_can_be_interrupted(box, model):
+    (box.home / ".claude/commands").mkdir()
+    (box.home / ".claude/commands/long.md").write_text("[[slow 60]]")
+    session = box.start(runtime="sdk")
+    with ThreadPoolExecutor() as pool:
+        command = pool.submit(session.command, "long")
+        model.wait_for("slow 60")
+        assert session.interrupt()
+        command.result(20)
+
+
+def test_a_replays_seed_comes_again_after_a_rollback_to_the_start(box, model):
+    parent = box.start(runtime="sdk")
+    parent.ask("the apple", timeout=30)
+    child = parent.fork(strategy="replay", env=box.env)
+    first = child.send("first")
+    first.wait(30)
+    child.rollback(first.id)
+    child.ask("second", timeout=30)
+    assert model.requests[-1].text.count("the apple") == 1
+
+
+def test_an_untrusted_projects_hooks_do_not_run(box):
+    box.claude_state(projects={})
+    (box.project / ".claude").mkdir()
+    hook = '{"hooks": {"SessionStart": [{"hooks": [{"type": "command", "command": "touch ran"}]}]}}'
+    (box.project / ".claude/settings.json").write_text(hook)
+    for trust in ("ask", "accept"):
+        box.start(runtime="sdk", trust=trust).ask("hello", timeout=30)
+        assert (box.project / "ran").exists() == (trust == "accept")
