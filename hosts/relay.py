@@ -27,6 +27,7 @@ _MOST_UNREAD = 1 << 20
 _REPLAY_GAP = 0.01
 """Keys that arrive together read as a paste, or as Alt and a letter."""
 _BANNER_SECONDS = 4
+_SMALLEST = (20, 10)
 
 
 class Viewer(Protocol):
@@ -152,6 +153,11 @@ class Relay:
     def leave(self, viewer: Viewer) -> None:
         self._viewers.pop(viewer).flush()
         self._out_of_step.discard(viewer)
+
+    def leave_no_sliver(self) -> None:
+        """A window too small for a composer must not go on blocking once its viewer has left."""
+        if any(side < least for side, least in zip(self._size, _SMALLEST, strict=True)):
+            self.resize(pty.DEFAULT_SIZE)
 
     def announce(self, banner: str) -> None:
         """Lay a line over the corner of every viewer's screen for a few seconds."""

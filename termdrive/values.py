@@ -73,7 +73,8 @@ _EXPLANATIONS = {
     Reason.DIALOG: "a dialog is open; `termdrive status {name}` shows how to answer it",
     Reason.BUSY: "a turn is running; it goes out when that ends, or `termdrive interrupt {name}`",
     Reason.TOOL_PENDING: "a tool may be about to ask for permission; it goes out with its result",
-    Reason.NO_COMPOSER: "the screen shows no composer; look with `termdrive screen {name}`",
+    Reason.NO_COMPOSER: "the screen shows no composer, or is too small for one; look with "
+    "`termdrive screen {name}`",
     Reason.LEFTOVER: "our own earlier text would not clear; try `termdrive clear {name}`",
     Reason.STARTING: "the agent is starting; it goes out when that is ready",
     Reason.EARLIER_MESSAGE: "an earlier message goes first",

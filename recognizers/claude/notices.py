@@ -7,16 +7,16 @@ _BADGE_INDENT = 12
 """Badges and passing notices are set to the right."""
 
 
-def blocks(screen: Screen) -> list[str]:
-    """Each paragraph that starts in column 0, with its indented rows, on one line."""
+def blocks(screen: Screen, between_rows: str = " ") -> list[str]:
+    """Each paragraph that starts in column 0, with its indented rows."""
     box = find_box(screen)
-    found: list[str] = []
+    found: list[list[str]] = []
     open_block = False
     for row in screen.rows[: box.top_rule] if box else ():
         if row.text[:1].strip():
-            found.append("")
+            found.append([])
             open_block = True
         open_block = open_block and bool(row.text) and row.indent < _BADGE_INDENT
         if open_block:
-            found[-1] += f" {row.text}"
-    return [" ".join(block.split()) for block in found]
+            found[-1].append(" ".join(row.text.split()))
+    return [between_rows.join(rows) for rows in found]

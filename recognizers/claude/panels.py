@@ -24,6 +24,7 @@ _PLAN_TITLE = re.compile(r"Ready to code\?|Exit plan mode\?")
 _ASKS_PERMISSION = re.compile(r"Do you want to|Would you like to|Allow |Enter plan mode\?")
 _FOCUSED_TASK = re.compile(r"\s*❯ [●◯⏺]")
 _SLIDER_MARK = "▲"
+_FEWEST_ROWS = 10
 
 
 def panel_alone(screen: Screen) -> _Found:
@@ -40,6 +41,8 @@ def panel_alone(screen: Screen) -> _Found:
         return _NOTHING  # The lower rule of a dead composer.
     place = range(0 if top is None else top + 1, stop)
     panel = _read(rows[place.start : stop], screen.columns, framed=top is not None)
+    if len(rows) < _FEWEST_ROWS and not (panel.hints or len(panel.options) > 1):
+        return _NOTHING  # A composer that does not fit.
     # With its rule out of sight, only a focus or a line of keys makes it a panel.
     if top is None and not panel.hints and panel.selected is None:
         return _NOTHING
@@ -81,6 +84,9 @@ def _top_rule(screen: Screen, stop: int) -> int | None:
 
 def _read(rows: Sequence[Row], columns: int, framed: bool) -> Panel:
     heading = _heading(rows, framed)
+    if heading is not None and rows[heading].text.lstrip().startswith("Planning:"):
+        # In plan mode, the plan's path stands above a question.
+        heading = next((y for y, r in enumerate(rows) if _QUESTION_TABS.match(r.text)), heading)
     title = "" if heading is None else rows[heading].text.strip()
     asks = bool(_QUESTION_TABS.match(title))
     described = asks or bool(_PICKER_TITLE.match(title) or _PLAN_TITLE.match(title))

@@ -51,4 +51,7 @@ def run(arguments: list[str]) -> int:
         if not hasattr(error, "format_message"):  # typer does not export its usage error.
             raise
         command = f"termdrive {first}" if known else "termdrive"
-        raise UsageError(f"{error.format_message().rstrip('.')}; see `{command} --help`.") from None
+        mistake = error.format_message().rstrip(". ")
+        if mistake.startswith("No such option") and first in ("send", "run"):
+            mistake += "; put -- before a prompt that starts with a dash"
+        raise UsageError(f"{mistake}; see `{command} --help`.") from None

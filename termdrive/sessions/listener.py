@@ -115,6 +115,8 @@ class Listener:
             self._viewers.discard(writer)
             if feed:
                 relay.leave(viewer)
+            if not self._viewers:
+                relay.leave_no_sliver()
 
     def _detach_viewers(self) -> None:
         for writer in self._viewers:

@@ -119,5 +119,6 @@ class Outbox:
             message = self._open[id]
             if message.entry is not None:
                 self.finish(id, Outcome.INTERRUPTED, "")
+                self._journal.notice(f"The session ended before {id} had its reply.")
             elif message.state in (WRITING, QUEUED, ACCEPTED):
                 self.progress(id, HELD, written_at=None, altered=[])

@@ -48,7 +48,8 @@ def withdraw(message: Receipt, reason: Reason = Reason.WITHDRAWN) -> Receipt:
 def renew(message: Receipt) -> Receipt:
     if message.state not in (UNKNOWN, FAILED):
         raise TermdriveError(
-            f"Message {message.id} is {message.state}; only an unknown or failed one is retried."
+            f"Message {message.id} is {message.state}; only an unknown or failed one is retried, "
+            "so send it anew under another id."
         )
     return move(message, HELD, expires_at=None, written_at=None, altered=[])
 

@@ -9,7 +9,7 @@ import psutil
 import pytest
 
 import termdrive
-from support.waiting import until
+from support.waiting import throughout, until
 from termdrive.testing.person import TERMDRIVE
 
 
@@ -118,3 +118,12 @@ def test_secrets_stay_out_of_argv_and_files_are_the_owners_alone(host, box, runn
     assert [path.name for path in box.state.iterdir()] == ["state"]
     assert (box.state / "state").stat().st_mode & 0o077 == 0
     assert not any(b"s3cret" in p.read_bytes() for p in box.state.rglob("*") if p.is_file())
+
+
+def test_a_sliver_of_a_window_is_no_dialog_and_blocks_nothing_once_it_has_gone(host, box, attach):
+    session = box.start(host=host)
+    attach(session).resize((20, 4))
+    until(lambda: session.screen().count("\n") < 4)
+    throughout(lambda: session.status().dialog is None, 1.5)
+    session.detach()
+    assert session.ask("[[say roomy]]", timeout=20).text == "roomy"

@@ -162,10 +162,10 @@ class Controls:
         return f"{panel.title}\n{panel.body}"
 
     def command_result(self, name: str) -> str:
-        *_, earlier, last = ["", "", *blocks(self._driver.terminal.screen)]
+        *_, earlier, last = ["", "", *blocks(self._driver.terminal.screen, "\n")]
         if "Args from unknown" in last:
             last = earlier
-        if re.match(rf"(\S|❯ /\S+ ⎿) Unknown (command|skill): /?{re.escape(name)}\b", last):
+        if re.match(rf"(\S|❯ /\S+\s⎿) Unknown (command|skill): /?{re.escape(name)}\b", last):
             raise TermdriveError(f"Claude has no command /{name}; `/help` in `attach` lists them.")
         return last.partition("⎿")[2].strip() if last.startswith("❯ /") else ""
 

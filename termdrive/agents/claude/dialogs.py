@@ -161,7 +161,7 @@ class Dialogs:
 
     async def _write_in(self, panel: Panel, text: str) -> None:
         if (row := _text_row(panel)) is None:
-            raise TermdriveError("This dialog takes no text, or already holds some; see `attach`.")
+            raise TermdriveError("This dialog has no empty row for text; see `termdrive status`.")
         chooser = Chooser(self._driver, panel)
         await self._type(chooser, row, text)
         await chooser.commit(row)

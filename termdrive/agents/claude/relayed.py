@@ -58,6 +58,7 @@ class RelayedClaude(TerminalClaude):
         self._astray = False
         """A change of mode broke off, perhaps in a laxer one. Until the next, every tool asks."""
         self._last_draft: str | None = None
+        self._last_dialog: DialogKind | None = None
 
     # Starting and ending
 
@@ -110,7 +111,9 @@ class RelayedClaude(TerminalClaude):
         shown = self.dialogs.shown
         assert shown
         if shown.panel.kind is DialogKind.TRUST and self.spec.trust == "reject":
-            self.report.end(f"{self.spec.cwd} is not trusted, and the policy is to reject.")
+            self.report.end(
+                f"{self.spec.cwd} is not trusted, and the policy is to reject; see --trust."
+            )
             await asyncio.Future()  # Until the session's end cancels this task.
         try:
             async with self.keyboard():
@@ -148,11 +151,15 @@ class RelayedClaude(TerminalClaude):
             self.report.remember(draft=self._last_draft)
         if self.ready:
             self.report.end(f"Claude exited with status {code}." if code else None)
+        elif self._last_dialog is DialogKind.TRUST:
+            self.report.end(f"{self.spec.cwd} was not trusted, so Claude exited.")
         else:
             self.report.end(f"Claude exited with status {code} before it was ready: {last_words}")
 
     def observe(self) -> None:
         super().observe()
+        if (panel := self.driver.reading.dialog) and panel.kind is not DialogKind.OTHER:
+            self._last_dialog = panel.kind
         if not isinstance(self.driver.reading.composer, Absent):
             foreign = self.driver.composer_state == "foreign_draft"
             self._last_draft = self.driver.reading.draft if foreign else None
@@ -235,7 +242,7 @@ class RelayedClaude(TerminalClaude):
             await self.catch_up()
             self.transcript = Transcript(path)
             self.report.remember(conversation=conversation, transcript=str(path), inherited=None)
-        self._started = True
+        self._started, self._last_dialog = True, None
 
     def take(self, line: Line) -> None:
         super().take(line)
@@ -333,7 +340,10 @@ class RelayedClaude(TerminalClaude):
                 return report
         # A command that became a prompt is a turn like any other, which `wait` waits for.
         await self.driver.watch(lambda r: self.ledger.last_prompt or not r.generating, None)
-        return "" if self.ledger.last_prompt else self.controls.command_result(name)
+        if self.ledger.last_prompt:
+            return ""
+        await self.changed.until(lambda: not self.ledger.running, 1)  # It looked like a turn.
+        return self.controls.command_result(name)
 
     async def compact(self) -> str:
         return await self.command("compact", "")

@@ -163,3 +163,11 @@ def test_resuming_a_large_session_asks_or_follows_the_policy(box, model, policy)
         session.answer("full")
     message.wait(30)
     assert model.requests[-1].prompts == ["[[usage 160000]]", "after"]
+
+
+def test_a_question_in_plan_mode_has_its_own_title(box, version):
+    session = box.start(host="pty", mode="plan")
+    message = session.send("[[ask Colour?|Red|Blue || Size?|S|L]]")
+    assert dialog_of(session, "question").title == "Colour?"
+    session.answer("Blue", "L")
+    assert message.wait(30).text == "Finished."
