@@ -11,6 +11,9 @@ from termdrive.hosts.host import Address, Host, HostError
 from termdrive.hosts.tmux import Tmux
 from termdrive.hosts.zellij import Zellij
 
+MULTIPLEXERS = {"tmux": Tmux, "zellij": Zellij}
+"""In these, the runner's own standard input and output are the terminal that people see."""
+
 
 def choose(name: str, env: Mapping[str, str], tools: Path, warn: Callable[[str], None]) -> Host:
     """`tools` is where termdrive keeps its own zellij."""
@@ -56,5 +59,4 @@ def require_multiplexers(name: str) -> None:
 
 def recall(name: str, address: Address) -> Host:
     """The host that a running session is in."""
-    multiplexers = {"tmux": Tmux, "zellij": Zellij}
-    return multiplexers[name](address["program"]) if name in multiplexers else Headless(name)
+    return MULTIPLEXERS[name](address["program"]) if name in MULTIPLEXERS else Headless(name)

@@ -11,8 +11,6 @@ from termdrive.hosts.shims import unwrap
 
 
 class Headless(Host):
-    has_pane = False
-
     def __init__(self, name: str) -> None:
         self.name = name
 

@@ -2,7 +2,6 @@
 
 from abc import ABC, abstractmethod
 from pathlib import Path
-from typing import ClassVar
 
 from termdrive.hosts.pty import Command
 
@@ -16,8 +15,6 @@ class HostError(Exception):
 
 class Host(ABC):
     name: str
-    has_pane: ClassVar[bool]
-    """The runner's own standard input and output are the terminal that people see."""
 
     @abstractmethod
     def launch(self, command: Command, sockets: Path) -> Address:

@@ -55,6 +55,7 @@ class Relay:
         self._replaying = False
         self._banner = ""
         self._banner_showing = False
+        self._banner_timer: asyncio.TimerHandle | None = None
 
     @cached_property
     def _emulator(self) -> "Emulator":
@@ -163,8 +164,10 @@ class Relay:
         """Lay a line over the corner of every viewer's screen for a few seconds."""
         self._banner = banner
         self._catch_up_viewers()
+        if self._banner_timer:
+            self._banner_timer.cancel()
         if banner:
-            self._loop.call_later(_BANNER_SECONDS, self.announce, "")
+            self._banner_timer = self._loop.call_later(_BANNER_SECONDS, self.announce, "")
 
     # A person's keys
 

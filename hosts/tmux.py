@@ -33,7 +33,6 @@ bind -n C-z detach-client
 
 class Tmux(Host):
     name = "tmux"
-    has_pane = True
 
     def __init__(self, program: str) -> None:
         self.program = program

@@ -27,7 +27,6 @@ load_plugins {}
 
 class Zellij(Host):
     name = "zellij"
-    has_pane = True
 
     def __init__(self, program: str) -> None:
         self.program = program

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import time
 from dataclasses import replace
 from typing import Any
 
@@ -18,6 +19,7 @@ log = logging.getLogger(__name__)
 # Some obstacles pass with time alone, and an idle agent gives no sign of that.
 _RETRY_SECONDS = {Reason.TYPING: 0.03, Reason.TOOL_PENDING: 0.1}
 _USUAL_RETRY_SECONDS = 0.5
+REDRAW_SECONDS = 1.0
 
 
 class Courier:
@@ -122,7 +124,7 @@ class Courier:
         async with self.attention:
             self.scheduled.pop(name, None)
             try:
-                result = await self._attempt(name, value)
+                result = await self._attempt_past_a_redraw(name, value)
             except NotNow as hold:
                 self.scheduled[name] = value
                 self._agent.changed.notify()
@@ -131,6 +133,16 @@ class Courier:
                 self._journal.remember(scheduled=dict(self.scheduled))
             self._conclude(result, waiting=name in self.scheduled)
             return result
+
+    async def _attempt_past_a_redraw(self, name: str, value: str) -> Control:
+        deadline = time.monotonic() + REDRAW_SECONDS
+        while True:
+            try:
+                return await self._attempt(name, value)
+            except NotNow as hold:
+                if hold.reason is not Reason.NO_COMPOSER or time.monotonic() > deadline:
+                    raise
+                await self._agent.changed.wait(deadline - time.monotonic())
 
     async def _apply_scheduled(self) -> NotNow | None:
         waiting = None

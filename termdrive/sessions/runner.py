@@ -17,6 +17,7 @@ from termdrive.agents.protocol import Agent, Context
 from termdrive.errors import TermdriveError
 from termdrive.home import Home
 from termdrive.hosts import processes
+from termdrive.hosts.choose import MULTIPLEXERS
 from termdrive.hosts.console import Console, open_console
 from termdrive.hosts.relay import Relay
 from termdrive.hosts.signal import Signal
@@ -66,7 +67,7 @@ class Runner:
             self.notice(f"termdrive met an error: {error}")
 
     async def run(self) -> None:
-        console = self._open_pane() if self._run.host in ("tmux", "zellij") else None
+        console = self._open_pane() if self._run.host in MULTIPLEXERS else None
         if sys.platform != "win32":
             for number in (signal.SIGTERM, signal.SIGHUP, signal.SIGINT):
                 asyncio.get_running_loop().add_signal_handler(number, self.end)

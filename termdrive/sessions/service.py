@@ -11,7 +11,7 @@ from termdrive.driver.guard import NotNow
 from termdrive.errors import TermdriveError
 from termdrive.sessions import states
 from termdrive.sessions.channel import exited
-from termdrive.sessions.courier import Courier
+from termdrive.sessions.courier import REDRAW_SECONDS, Courier
 from termdrive.sessions.journal import Journal
 from termdrive.sessions.outbox import Outbox
 from termdrive.sessions.states import HELD, UNKNOWN, WRITING
@@ -24,7 +24,6 @@ T = TypeVar("T")
 _PASSING = (Reason.TYPING, Reason.TOOL_PENDING, Reason.STARTING, Reason.NO_COMPOSER)
 _PATIENCE = 3.0
 """How long a request waits for an obstacle that usually passes by itself."""
-_REDRAW_SECONDS = 1.0
 
 
 class Service:
@@ -102,7 +101,7 @@ class Service:
             return self._message(id).reason is Reason.NO_COMPOSER
 
         await self._until(decided, None)
-        await self._until(lambda: not blinking(), _REDRAW_SECONDS)
+        await self._until(lambda: not blinking(), REDRAW_SECONDS)
         await self._until(decided, None)
 
     async def outcome(self, id: str, timeout: float | None, keep: bool) -> Json:

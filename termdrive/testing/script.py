@@ -97,7 +97,8 @@ class Request:
         if "## Objective" in prompt:  # OpenCode refuses a compaction that lacks its headings.
             return [Step("say", "\n- (none)\n\n".join([*_SUMMARY_HEADINGS.split("|"), ""]))]
         if "SUGGESTION MODE" in prompt:
-            return [Step("say", "run the tests")]
+            # Claude does not always show one that comes while it is still ending the turn.
+            return [Step("wait", "1"), Step("say", "run the tests")]
         if not self.tools:
             return [Step("say", "Scripted task")]
         script = next((script for words, script in rules.items() if words in prompt), prompt)

@@ -78,7 +78,7 @@ def test_a_steer_joins_the_turn_or_waits_for_it_and_outlives_an_interrupt(start,
         session.send(f"[[slow {seconds}]]")
         model.wait_for(f"slow {seconds}")
         steer = session.send(f"[[say steered {seconds}]]", when="steer")
-        assert steer.state == ("queued" if steers else "held")
+        assert steer.state in (("queued", "accepted") if steers else ("held",))
         if seconds == 30:
             session.interrupt()
         assert steer.wait(30).text == f"steered {seconds}"

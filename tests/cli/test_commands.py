@@ -40,11 +40,14 @@ def test_start_reports_a_first_run_screen_and_send_exits_3_showing_it(box, cli):
 @pytest.mark.posix
 @pytest.mark.parametrize("name", ["SIGINT", "SIGTERM", "SIGKILL"])
 def test_a_run_that_is_interrupted_leaves_nothing_running(box, model, running, name):
-    with subprocess.Popen(
-        [*TERMDRIVE, "run", "claude", "[[slow 60]]"], env=box.env, cwd=box.project
-    ) as run:
+    def hear_ctrl_c():  # A background job inherits it as ignored.
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+    argv = [*TERMDRIVE, "run", "claude", "[[slow 60]]"]
+    with subprocess.Popen(argv, env=box.env, cwd=box.project, preexec_fn=hear_ctrl_c) as run:
         model.wait_for("slow")
         run.send_signal(getattr(signal, name))
+    assert run.returncode == (-9 if name == "SIGKILL" else 130)
     until(lambda: not running(), timeout=10 if name == "SIGKILL" else 0)
 
 

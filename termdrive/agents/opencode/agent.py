@@ -12,7 +12,7 @@ from termdrive.agents.opencode import saved
 from termdrive.agents.opencode.client import Client, NotFound, Unreachable
 from termdrive.agents.opencode.dialect import Dialect
 from termdrive.agents.opencode.messages import message_of
-from termdrive.agents.opencode.mirror import Mirror
+from termdrive.agents.opencode.mirror import Mirror, Sent
 from termdrive.agents.opencode.server import (
     Address,
     ManagedServer,
@@ -277,28 +277,31 @@ class OpenCode(saved.KeptByOpenCode):
         # V2 would answer a fork's seed by itself before it took a queued prompt.
         steer = message.when is When.STEER or not self.context.memory.get("settled")
         while sent.state is Delivery.WRITING and time.monotonic() < deadline:
-            api = self._api
             try:
-                await api.prompt(id, message.text, steer, self._settings.chosen)
-            except Unreachable as error:
-                log.warning("%s", error)
-                await self.changed.wait(_RECHECK_SECONDS)
-                api = None  # type: ignore[assignment]
+                await self._post(id, sent, steer, deadline)
             except TermdriveError as error:
                 del mirror.sent[id]
                 refusal = {"reason": Reason.REFUSED, "detail": str(error)}
                 return self.report.progress(message.id, Delivery.FAILED, **refusal)
-            sent.posted, self._settings.untold = True, False
-            mirror.stale.set()
-            # After a reconnect that shows no trace of it, it is posted again under the same id.
-            await self.changed.until(
-                lambda api=api: (  # type: ignore[misc]
-                    sent.state is not Delivery.WRITING or (self.connected and self._api is not api)
-                ),
-                deadline - time.monotonic(),
-            )
         if sent.state is Delivery.WRITING:
             sent.state = Delivery.UNKNOWN
+
+    async def _post(self, id: str, sent: Sent, steer: bool, deadline: float) -> None:
+        """Return once there is evidence, or once it is time to post again under the same id."""
+        api, patience = self._api, deadline - time.monotonic()
+        try:
+            await api.prompt(id, sent.receipt.text, steer, self._settings.chosen)
+        except Unreachable as error:
+            log.warning("%s", error)
+            patience = _RECHECK_SECONDS
+        sent.posted, self._settings.untold = True, False
+        self._mirror.stale.set()
+
+        def decided() -> bool:
+            reconnected = self.connected and self._api is not api
+            return sent.state is not Delivery.WRITING or reconnected
+
+        await self.changed.until(decided, patience)
 
     async def interrupt(self) -> bool:
         if not self.busy:

@@ -102,8 +102,11 @@ class Mirror:
             self.running = running
             if not running:
                 self._dead_requests |= {request.id for request in requests}
-            self.requests = [r for r in requests if r.id not in self._dead_requests]
             heard = self._record(messages)
+            live = {request.id for request in requests} - self._dead_requests
+            if live - {request.id for request in self.requests}:  # Now with their tools' input.
+                requests = await api.requests(lambda id: self._is_ours(api, id), self._calls)
+            self.requests = [request for request in requests if request.id in live]
             for id in posted:
                 # V1 keeps a steer that an interrupt overtook, but starts no turn for it.
                 overtaken = heard[-1:] == [id] and self.sent[id].state is Delivery.QUEUED

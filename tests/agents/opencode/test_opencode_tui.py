@@ -49,6 +49,5 @@ def test_a_person_who_switches_to_plan_is_not_overruled_by_our_mode(start, attac
     person.sees("Plan ·")
     person.drafts(session, "[[write made]]")
     person.type("\r")
-    until(lambda: said(session))
-    assert session.wait(60).mode == "plan"
+    until(lambda: said(session, "assistant") and session.status().mode == "plan", timeout=60)
     assert not (box.project / "made").exists()
