@@ -124,7 +124,7 @@ class Ledger:
             elif sent.finished:
                 self.forget(sent.id)
             elif sent.taken_at is not None:
-                self._finish(sent, self._last_word)
+                self._finish(sent, self._ending_of(sent) or self._last_word)
         if now - since >= _DROPPED_AFTER:
             self.unsaved_reply = None
 
@@ -200,10 +200,16 @@ class Ledger:
 
     def _settle(self) -> None:
         for sent in list(self._sent.values()):
-            if sent.taken_at is not None:
-                ending = next((e for e in self._endings if e.at >= sent.taken_at), None)
-                if ending and ending.final:
-                    self._finish(sent, ending)
+            ending = self._ending_of(sent)
+            # A turn can be over before Claude has saved its prompt, which a crash would then lose.
+            if ending and (sent.saved or ending.outcome is not Outcome.COMPLETED):
+                self._finish(sent, ending)
+
+    def _ending_of(self, sent: Sent) -> _Ending | None:
+        if sent.taken_at is None:
+            return None
+        ending = next((e for e in self._endings if e.at >= sent.taken_at), None)
+        return ending if ending and ending.final else None
 
     def _finish(self, sent: Sent, ending: _Ending) -> None:
         if not sent.finished:
