@@ -10,10 +10,11 @@ from termdrive.agents.tui import Tui
 from termdrive.driver.guard import NotNow
 from termdrive.errors import TermdriveError, TimedOut, TurnFailed
 from termdrive.recognizers.screen import Screen
-from termdrive.values import Dialog, Json, Outcome, Reason, Receipt, State, When
+from termdrive.values import Dialog, Effect, Json, Outcome, Reason, Receipt, State, When
 
 ANSWER_SECONDS = 30
 COMPACTED = "Compacted."
+_POLICIES = {"allow": ONCE, "reject": REJECT}
 
 
 class ServedAgent(Agent):
@@ -70,13 +71,19 @@ class ServedAgent(Agent):
         if not await self.changed.until(lambda: not self.busy, ANSWER_SECONDS):
             raise TimedOut(f"Waited {ANSWER_SECONDS} s for {what}, and the turn went on.")
 
+    async def apply_at_launch(self, *names: str) -> None:
+        for name in names:
+            value = getattr(self.spec, name)
+            if value and (result := await self.control(name, value)).outcome is not Effect.APPLIED:
+                raise TermdriveError(f"The {name} cannot be {value!r}. {result.detail}")
+
     # Requests
 
     def ask(self, request: Request) -> None:
         if request.id in self.requests:
             return
         self.requests[request.id] = request
-        if isinstance(request, Permission) and (decision := self.policy_for(request)):
+        if isinstance(request, Permission) and (decision := _POLICIES.get(self.spec.permissions)):
             self._by_policy.add(request.id)
             self.report.background(self._follow_policy(request, decision))
         self.changed.notify()
@@ -85,9 +92,6 @@ class ServedAgent(Agent):
         self.requests.pop(id, None)
         self._by_policy.discard(id)
         self.changed.notify()
-
-    def policy_for(self, request: Permission) -> str | None:
-        return {"allow": ONCE, "reject": REJECT}.get(self.spec.permissions)
 
     async def _follow_policy(self, request: Permission, decision: str) -> None:
         with suppress(TermdriveError):  # Then it is left for a person.

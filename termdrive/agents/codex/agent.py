@@ -71,10 +71,7 @@ class Codex(ServedAgent):
     async def start(self, in_doubt: list[Receipt]) -> None:
         self.pid = await self._server.start()
         await self._open_thread()
-        for name in ("effort", "mode"):
-            value = getattr(self.spec, name)
-            if value and (result := await self.control(name, value)).outcome is not Effect.APPLIED:
-                raise TermdriveError(f"The {name} cannot be {value!r}. {result.detail}")
+        await self.apply_at_launch("effort", "mode")
         if seed := self.context.memory.get("seed"):
             content = [{"type": "input_text", "text": seed}]
             item = {"type": "message", "role": "developer", "content": content}

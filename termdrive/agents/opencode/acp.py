@@ -77,10 +77,7 @@ class AcpOpenCode(saved.KeptByOpenCode):
         await asyncio.to_thread(saved.take_in, context, dialect)
         self.report.remember(dialect=dialect, database=saved.database(context.env))
         await self._open_conversation()
-        for name in ("model", "effort", "mode"):
-            value = getattr(self.spec, name)
-            if value and (result := await self.control(name, value)).outcome is not Effect.APPLIED:
-                raise TermdriveError(f"The {name} cannot be {value!r}. {result.detail}")
+        await self.apply_at_launch("model", "effort", "mode")
         messages = self._read()
         for message in in_doubt:
             later = self._accept(message, messages)

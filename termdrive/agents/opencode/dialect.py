@@ -65,14 +65,14 @@ class Dialect(ABC):
     async def delete(self) -> None:
         await self.client.request("DELETE", self.path)
 
-    async def history(self, back_to: Callable[[Said], bool]) -> tuple[list[Said], bool]:
-        """Oldest first, from after the newest message that `back_to` takes. And if one did."""
+    async def history(self, back_to: Callable[[Said], bool]) -> tuple[list[Said], Said | None]:
+        """Oldest first, from after the newest message that `back_to` takes. And that message."""
         newest_first: list[Said] = []
         async for said in self.newest_first():
             if back_to(said):
-                return newest_first[::-1], True
+                return newest_first[::-1], said
             newest_first.append(said)
-        return newest_first[::-1], False
+        return newest_first[::-1], None
 
     @abstractmethod
     async def info(self, session: str) -> Json: ...

@@ -119,14 +119,10 @@ class Mirror:
 
     async def _unsettled(self, api: Dialect) -> list[Said]:
         inherited = self._memory.get("inherited") or 0
-        reached: list[str] = []
-
-        def known(said: Said) -> bool:
-            reached[:] = [said.id]
-            return said.id == self._settled or said.created <= inherited
-
-        messages, _ = await api.history(known)
-        if self._settled and reached != [self._settled]:
+        messages, reached = await api.history(
+            lambda said: said.id == self._settled or said.created <= inherited
+        )
+        if self._settled and not (reached and reached.id == self._settled):
             self._report.notice(_INCOMPLETE)
             self._settled = None
         return messages

@@ -41,7 +41,10 @@ class Settings:
 
     @property
     def mode(self) -> str | None:
-        agent = self.effective.agent
+        return self._mode_on(self.effective.agent)
+
+    def _mode_on(self, agent: str | None) -> str | None:
+        """On the mode's own agent, the mode holds. On any other, that agent is the mode."""
         return self._mode if self._mode and rules.agent_for(self._mode) == agent else agent
 
     @property
@@ -59,10 +62,8 @@ class Settings:
             self.chosen = Selection()
         agent = self._seen.agent
         if agent and agent not in (before.agent, self._ruled_agent) and self._ruled_agent:
-            # Back on the mode's own agent, the mode's rules hold again.
-            mode = self._mode if self._mode and rules.agent_for(self._mode) == agent else agent
             self.chosen = replace(self.chosen, agent=None)
-            await self._set_rules(api, mode)
+            await self._set_rules(api, self._mode_on(agent))
 
     async def launch(self, api: Dialect) -> None:
         spec, changed = self._context.spec, self._context.changed
