@@ -99,6 +99,8 @@ class Mirror:
             unheard = any(self.sent[id].state is not Delivery.ACCEPTED for id in posted)
             waiting = await api.waiting() if unheard else []
             messages = await self._unsettled(api)
+            if running and messages and messages[-1].role == "idle":  # It ended as we read.
+                running = api.session in await api.active()
             self.running = running
             if not running:
                 self._dead_requests |= {request.id for request in requests}
