@@ -1,5 +1,6 @@
 """Chooses in a dialog by label, reading the screen before every key."""
 
+import asyncio
 from collections.abc import Callable
 
 from termdrive.driver.driver import DOWN, ENTER, UP, Driver
@@ -70,23 +71,25 @@ class Chooser:
     def _left(self, place: int) -> Callable[[Reading], bool]:
         return lambda reading: not (panel := self._ours(reading)) or focus_of(panel) != place
 
-    async def commit(
-        self, place: int, key: bytes = ENTER, done: Callable[[Reading], object] | None = None
-    ) -> None:
-        """Press `key` on that row until the panel has gone, or until `done`."""
+    async def commit(self, place: int, key: bytes = ENTER) -> None:
+        """Press `key` on that row until the panel has gone."""
 
-        def finished(reading: Reading) -> object:
-            return not self._ours(reading) or (done and done(reading))
+        def gone(reading: Reading) -> bool:
+            return not self._ours(reading)
 
         for seconds in _COMMIT_SECONDS:
             await self.focus(place)
             self._driver.press(key)
-            if await self._driver.watch(finished, seconds):
+            if await self._driver.watch(gone, seconds):
                 return
             # An arrow that works proves that our key was read and ignored, and is not still on
-            # its way to whatever opens next.
-            if len(self.panel.options) > 1 and not await self.step(forward=place == 0):
+            # its way to whatever opens next. Down, if it can: in a composer, Up recalls a prompt.
+            panel = self.panel
+            forward = panel.selected not in (None, len(panel.options) - 1)
+            unanswered = len(panel.options) > 1 and not await self.step(forward)
+            if unanswered or gone(self._driver.reading):
                 break
-            if finished(self._driver.reading):
-                return
-        await self._driver.expect("the dialog to take the answer", finished)
+        await self._driver.expect("the dialog to take the answer", gone)
+        # The key was late, so the arrow is just behind it. It may move the focus of the next
+        # dialog, or nothing at all, and must be spent before anyone reads that.
+        await asyncio.sleep(_KEY_SECONDS)

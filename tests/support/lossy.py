@@ -1,7 +1,7 @@
 """Runs the real Claude behind a bad line: `lossy.py ORDERS CLAUDE ARGUMENTS...`.
 
 While the file ORDERS/drop exists, the next key equal to its content is lost. While ORDERS/late
-exists, the next such key arrives two seconds late.
+exists, the next such key arrives two seconds late, and those behind it trickle after, in order.
 """
 
 import os
@@ -30,8 +30,12 @@ def ordered(name, key):
 
 
 tty.setraw(0)
+on_the_way = []
 while True:
-    for source in select([0, claude], [], [])[0]:
+    while on_the_way and on_the_way[0][0] <= time.monotonic():
+        os.write(claude, on_the_way.pop(0)[1])
+    pause = max(on_the_way[0][0] - time.monotonic(), 0) if on_the_way else None
+    for source in select([0, claude], [], [], pause)[0]:
         try:
             data = os.read(source, 65536)
         except OSError:
@@ -40,6 +44,5 @@ while True:
             sys.stdout.buffer.write(data)
             sys.stdout.flush()
         elif not ordered("drop", data):
-            if ordered("late", data):
-                time.sleep(2)
-            os.write(claude, data)
+            due = on_the_way[-1][0] + 0.2 if on_the_way else time.monotonic()
+            on_the_way.append((due + 2 * ordered("late", data), data))
