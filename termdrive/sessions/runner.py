@@ -43,6 +43,7 @@ class Runner:
         self._record, self._run = record, record.run
         self._changed = Signal()
         self._ended = asyncio.Event()
+        self._exit_announced = False
         self._tasks: set[asyncio.Task[None]] = set()
         self._journal = journal = Journal(store, record)
         self._outbox = outbox = Outbox(journal, self._changed)
@@ -77,12 +78,17 @@ class Runner:
             log.exception("The session failed")
             self.end(str(error))
         finally:
-            self._journal.event("state", {"state": "exited"})
-            self._journal.catch_up()
+            self._announce_exit()
             with suppress(StoreError):
                 self._journal.store.save(self._record.key, run=None)
             if console:
                 console.close()
+
+    def _announce_exit(self) -> None:
+        if not self._exit_announced:
+            self._exit_announced = True
+            self._journal.event("state", {"state": "exited"})
+        self._journal.catch_up()
 
     def _open_pane(self) -> Console:
         console = open_console(lambda data: feed(data) if data else self.end(), self._relay.resize)
@@ -152,6 +158,7 @@ class Runner:
         try:
             await agent.close()
         finally:
+            self._announce_exit()  # First: whoever follows the events leaves once we have ended.
             watcher.ended = True
             self._changed.notify()
             self._journal.written.notify()
