@@ -1,5 +1,6 @@
 """termdrive's permission modes as the closest of OpenCode's rulesets. The last match wins."""
 
+import re
 from typing import NamedTuple
 
 from termdrive.values import Json
@@ -22,6 +23,7 @@ _EFFECTS = {
 }
 _LAX_TO_STRICT = ("allow", "ask", "deny")
 _ANY_SESSIONS_SERVER = "td??????-*"
+_PLAN_FILES = re.compile(r"opencode[/\\]plans?[/\\]\*(\.md)?$")
 
 
 def from_v2(rule: Json) -> Rule:
@@ -49,14 +51,14 @@ def for_mode(mode: str, own: list[Rule], on_top: bool) -> list[Rule]:
             if not on_top and {rule.effect for rule in theirs} == {effect}:
                 continue
             later = theirs[next(denials, len(theirs)) :]
-            theirs = [Rule(tool, "*", effect), *(_capped(rule, effect) for rule in later)]
+            theirs = [Rule(tool, "*", effect), *(_capped(rule, effect, mode) for rule in later)]
         rules += theirs if on_top or mode in _EFFECTS else []
     return rules
 
 
-def _capped(rule: Rule, effect: str) -> Rule:
+def _capped(rule: Rule, effect: str, mode: str) -> Rule:
     """No laxer than the mode, but for the files in which the plan agent keeps its plans."""
-    if rule.tool == "edit" and "plan" in rule.pattern:
+    if mode == "plan" and rule.tool == "edit" and _PLAN_FILES.search(rule.pattern):
         return rule
     return rule._replace(effect=max(rule.effect, effect, key=_LAX_TO_STRICT.index))
 

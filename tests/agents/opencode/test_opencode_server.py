@@ -183,6 +183,18 @@ def test_a_mode_grants_no_more_than_it_and_the_config_both_allow(start, box, run
     assert [*made, (box.home / "outside").exists()] == [False, bypassing, bypassing]
 
 
+def test_only_the_plan_agents_own_files_are_exempt_from_a_mode(start, box):
+    own = {"edit": {"*.lock": "deny", "*planets*": "allow"}}
+    (box.project / "opencode.json").write_text(json.dumps({"permission": own}))
+    session = start(mode="plan", permissions="allow")
+    folder = ".local/share/opencode/plans" if start.kind == "opencode-v1" else ".opencode/plan"
+    files = [box.project / "planets.txt", box.home / folder / "steps.md"]
+    for file in files:
+        session.send(f"[[write {file}]]")
+    session.wait(60)
+    assert [file.exists() for file in files] == [False, True]
+
+
 def test_stopping_a_crashed_session_ends_its_turn_on_the_shared_server(start, box, model):
     other, session = start(), start(mode="bypassPermissions")
     session.send("[[slow 4]] [[bash touch ran]]")
