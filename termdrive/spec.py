@@ -14,6 +14,7 @@ RUNTIMES = {
 }
 """Each agent's runtimes, the default first."""
 MODES = ("default", "acceptEdits", "plan", "auto", "dontAsk", "bypassPermissions")
+CLAUDE_EFFORTS = ("low", "medium", "high", "xhigh", "max")
 CHOICES = {
     "host": ("auto", "tmux", "zellij", "pty", "conpty", "none"),
     "trust": ("ask", "accept", "reject"),

@@ -17,6 +17,7 @@ from termdrive.home import Home
 from termdrive.sessions.store import Record, Store
 from termdrive.spec import (
     CHOICES,
+    CLAUDE_EFFORTS,
     MODES,
     RUNTIMES,
     Spec,
@@ -135,6 +136,8 @@ def specify(agent: str, options: LaunchOptions, inherited: Json | None = None) -
     values["cwd"] = os.path.abspath(os.path.expanduser(values["cwd"]))
     if options.get("args"):
         values["args"] = [*profile.args, *values["args"]]
+    if agent == "claude" and (effort := options.get("effort") or profile.effort):
+        values["effort"] = one_of("effort", effort, CLAUDE_EFFORTS)  # Claude would ignore another.
     if mode := values.get("mode"):
         own_modes = agent == "opencode"  # Its agents, such as build and plan, are modes too.
         values["mode"] = (

@@ -73,6 +73,7 @@ def test_bad_input_is_one_sentence_and_types_nothing(claude, cli, model, box):
     assert "valid name" in refused("start", "claude", "--name", "../up", code=2)
     assert "does not exist" in refused("start", "claude", "--cwd", "nosuch")
     assert "claude, opencode" in refused("start", "gemini", code=2)
+    assert "low, medium" in refused("start", "claude", "--effort", "hihg", code=2)
     assert "--help" in refused("send", "api", "hi", "--nosuch", code=2)
     assert "--force" in refused("rm", "api")
     assert "needs a terminal" in refused("attach", "api")
