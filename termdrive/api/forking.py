@@ -49,7 +49,8 @@ def plan(link: Link, at: str | None, agent: str | None, options: LaunchOptions) 
                 raise TermdriveError(f"{at} was rolled back; fork at a message that was not.")
             if entry.role == "user":
                 until, draft = until - 1, entry.text
-        kept, everything = _seen(history.up_to(until)), _seen(history.page())
+        kept = _seen(history.up_to(until))
+        everything = kept if at is None else _seen(history.page())
         spec = _specify(parent, (agent or parent.spec.agent).lower(), options)
         native: Json | None = {} if spec.agent == parent.spec.agent else None
         if kept and native is not None:
