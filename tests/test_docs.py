@@ -20,7 +20,7 @@ def examples(page):
 
 
 @pytest.mark.posix
-@pytest.mark.parametrize("page", filter(examples, PAGES), ids=lambda page: page.name)
+@pytest.mark.parametrize("page", [*filter(examples, PAGES)], ids=lambda page: page.name)
 def test_its_examples_run(page, box):
     box.env["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{box.env['PATH']}"
     for language, code in examples(page):

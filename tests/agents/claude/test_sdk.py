@@ -16,6 +16,14 @@ def test_a_prompt_that_the_users_hook_blocks_fails_its_turn(box, model):
     assert model.prompts == []
 
 
+def test_no_reply_is_reported_before_claude_has_saved_its_prompt(box):
+    session = box.start(runtime="sdk")
+    for n in range(5):
+        session.ask(f"apple {n}", timeout=30)
+        (transcript,) = box.home.glob(".claude/projects/*/*.jsonl")
+        assert f'"role":"user","content":"apple {n}"' in transcript.read_text()
+
+
 def test_a_commands_turn_can_be_interrupted(box, model):
     (box.home / ".claude/commands").mkdir()
     (box.home / ".claude/commands/long.md").write_text("[[slow 60]]")
