@@ -18,6 +18,7 @@ from termdrive.hosts.choose import choose
 from termdrive.hosts.host import Host, HostError
 from termdrive.hosts.pty import Command
 from termdrive.sessions.channel import Channel
+from termdrive.sessions.status import kept_draft
 from termdrive.sessions.store import Record, Run, Store, StoreError
 from termdrive.spec import Spec
 
@@ -90,6 +91,7 @@ class Launch:
             (folder / "runner.log").unlink(missing_ok=True)
             run = Run(uuid.uuid4().hex, me, _socket_folder(folder), self._host.name)
             fresh = {"error": None, "owner": me if owned else None, "host": self._host.name}
+            fresh |= {"draft": kept_draft(record.memory), "shown_draft": None}
             if record.spec.pane:
                 fresh["host"] = "tmux"
             store.save(record.key, run=run, memory=record.memory | fresh)

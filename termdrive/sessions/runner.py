@@ -157,6 +157,7 @@ class Runner:
         await asyncio.gather(*self._tasks, return_exceptions=True)
         try:
             await agent.close()
+            self.remember(shown_draft=None)  # The agent has kept the draft, if there is one.
         finally:
             self._announce_exit()  # First: whoever follows the events leaves once we have ended.
             watcher.ended = True

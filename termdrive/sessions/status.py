@@ -16,7 +16,7 @@ def stored_status(record: Record, pending: list[Receipt]) -> Status:
         cwd=spec.cwd,
         title=spec.title,
         parent=memory.get("parent"),
-        draft=memory.get("draft"),
+        draft=kept_draft(memory),
         model=spec.model,
         effort=spec.effort,
         mode=spec.mode,
@@ -26,6 +26,11 @@ def stored_status(record: Record, pending: list[Receipt]) -> Status:
         strategy=memory.get("strategy"),
         error=f"It was handed off to {moved}." if moved else memory.get("error"),
     )
+
+
+def kept_draft(memory: Json) -> str | None:
+    """Exact if the runner could take it from the agent, else as the screen last showed it."""
+    return memory.get("draft") or memory.get("shown_draft") or None
 
 
 def needs_input(name: str, dialog: Dialog, data: Json, note: str = "") -> NeedsInput:

@@ -78,6 +78,7 @@ class Watcher:
                 beat = time.monotonic()
                 self._journal.catch_up()
                 self._check_owner()
+                self._keep_draft()
                 self._keep_unknown_screen()
 
     def _compare(self) -> None:
@@ -86,6 +87,8 @@ class Watcher:
         if view.mode is None or self._courier.attention.locked():
             view = replace(view, mode=last.mode)
         self._last = view
+        if view.composer == "empty" or self._journal.memory.get("draft"):
+            self._journal.remember(shown_draft=None)  # At once, or a crash would bring it back.
         if (last.dialog and last.dialog.id) != (view.dialog and view.dialog.id):
             if last.dialog:
                 self.overtaken = last.dialog.id != self.answered
@@ -105,6 +108,12 @@ class Watcher:
         owner = self._journal.memory.get("owner")
         if owner and not processes.find(*owner):
             self._agent.report.end("The command that ran it has gone.")
+
+    def _keep_draft(self) -> None:
+        """In case this process is killed. While we write, our own text can look like a draft."""
+        theirs = self._last.composer == "foreign_draft" and not self._courier.attention.locked()
+        if theirs and not (self.record.spec.pane or self._journal.memory.get("draft")):
+            self._journal.remember(shown_draft=self._last.draft)
 
     def _keep_unknown_screen(self) -> None:
         dialog = self._last.dialog

@@ -2,6 +2,7 @@
 
 import time
 
+import psutil
 import pytest
 
 import termdrive
@@ -131,6 +132,24 @@ def test_stop_prints_the_draft_and_resume_puts_it_back(claude, attach, cli, mode
     assert (status["composer"], status["draft"]) == ("foreign_draft", "half a thought")
     assert [message["text"] for message in status["pending"]] == ["waiting"]
     assert model.prompts == []
+
+
+def test_a_draft_outlives_a_killed_runner_unless_it_was_sent(claude, attach, box):
+    def after_a_kill():
+        psutil.Process(claude.status().runner_pid).kill()
+        until(lambda: claude.status().state == "exited")
+        return [claude.status().draft, claude.resume(box.env).draft]
+
+    def stored():
+        return claude._link.record().memory.get("shown_draft")
+
+    attach(claude).drafts(claude, "half a thought")
+    until(stored)
+    assert after_a_kill() == ["half a thought"] * 2
+    until(stored)
+    attach(claude).type("\r")
+    until(lambda: said(claude, "assistant"))
+    assert after_a_kill() == [None, None]
 
 
 def test_a_stashed_draft_comes_back_and_is_not_submitted(claude, model, attach):
