@@ -30,7 +30,7 @@ _EVENTS = (
 _TOKEN_HEADER = "x-termdrive"
 _HOOK_SECONDS = 600
 _HEAD_SECONDS = 30
-_HEAD = b"HTTP/1.1 200 OK\r\nconnection: close\r\ncontent-type: application/json\r\n"
+_HEAD = b"HTTP/1.1 200 OK\r\ncontent-type: application/json\r\n"
 
 
 class HookServer:
@@ -68,11 +68,15 @@ class HookServer:
             self._server.close()
 
     async def _serve(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        """Claude's connection stays open: on a new one, it draws a frame before it calls."""
+        patience: float | None = _HEAD_SECONDS
         with suppress(OSError, EOFError, ValueError, LookupError, asyncio.CancelledError):
-            head = await asyncio.wait_for(reader.readuntil(b"\r\n\r\n"), _HEAD_SECONDS)
-            request, *lines = head.decode("latin-1").strip().lower().split("\r\n")
-            headers = dict(line.split(": ", 1) for line in lines)
-            if hmac.compare_digest(headers[_TOKEN_HEADER].encode(), self._token.encode()):
+            while head := await asyncio.wait_for(reader.readuntil(b"\r\n\r\n"), patience):
+                request, *lines = head.decode("latin-1").strip().lower().split("\r\n")
+                headers = dict(line.split(": ", 1) for line in lines)
+                if not hmac.compare_digest(headers[_TOKEN_HEADER].encode(), self._token.encode()):
+                    break
+                patience = None
                 payload = json.loads(await reader.readexactly(int(headers["content-length"])))
                 body = json.dumps(await self._answer(request.split()[1], payload)).encode()
                 writer.write(b"%bcontent-length: %d\r\n\r\n%b" % (_HEAD, len(body), body))
