@@ -1,6 +1,7 @@
 """pyte's screen, with what it lacks: dim, graphemes, scrolling and the alternate buffer."""
 
 from collections import deque
+from functools import lru_cache
 from typing import Any
 
 import pyte
@@ -53,9 +54,8 @@ class Grid(pyte.Screen):
         cursor, pen = self.cursor, self.pen
         self._last_drawn = data[-1]
         if data.isascii() and cursor.x + len(data) <= self.columns:
-            line = self._make_room(len(data))
-            for x, char in enumerate(data, cursor.x):
-                line[x] = Cell(char, pen)
+            cells = map(_ascii_cells(pen).__getitem__, data)
+            self._make_room(len(data)).update(enumerate(cells, cursor.x))
             cursor.x += len(data)
             return
         for char in data:
@@ -155,7 +155,13 @@ class Grid(pyte.Screen):
             super().erase_in_display(how)
 
     def erase_in_line(self, how: int = 0, private: bool = False) -> None:
-        if how <= 2:
+        cursor = self.cursor
+        if how == 0 and cursor.attrs is BLANK:  # It ends nearly every line that a TUI draws.
+            line = self.buffer[cursor.y]
+            for x in [x for x in line if x >= cursor.x]:
+                del line[x]
+            self.dirty.add(cursor.y)
+        elif how <= 2:
             super().erase_in_line(how)
 
     def save_cursor(self) -> None:
@@ -195,6 +201,18 @@ class Grid(pyte.Screen):
         self.cursor.x = min(self.cursor.x, columns - 1)
         self.tabstops = set(range(8, columns, 8))
         self.dirty.update(range(lines))
+
+
+class _Cells(dict[str, Cell]):
+    def __init__(self, style: Style) -> None:
+        self._style = style
+
+    def __missing__(self, char: str) -> Cell:
+        return self.setdefault(char, Cell(char, self._style))
+
+
+_ascii_cells = lru_cache(maxsize=256)(_Cells)
+"""A style's cells, made once each: making them is most of the cost of drawing."""
 
 
 def _is_regional(char: str) -> bool:
