@@ -24,6 +24,8 @@ _QUIET = 0.25
 _SLICE = 512
 """Bytes emulated between two looks at the keyboard."""
 _MOST_UNREAD = 1 << 20
+_PTY_BUFFER = 1 << 15
+"""A program that we make wait has written up to this much ahead of a key's echo."""
 _REPLAY_GAP = 0.01
 """Keys that arrive together read as a paste, or as Alt and a letter."""
 _BANNER_SECONDS = 4
@@ -48,6 +50,8 @@ class Relay:
         self._screen: Screen | None = None
         self._pty: pty.Pty | None = None
         self._unread = bytearray()
+        self._owed_to_a_key = 0
+        self._paused = False
         self._viewers: dict[Viewer, KeyStream] = {}
         self._out_of_step: set[Viewer] = set()
         self._holding = False
@@ -66,7 +70,7 @@ class Relay:
 
     def spawn(self, command: pty.Command, on_exit: Callable[[int], None]) -> None:
         def exited(code: int) -> None:
-            self._pty = None
+            self._pty, self._paused = None, False
             on_exit(code)
 
         self._pty = pty.spawn(command, self._size, self.show, exited)
@@ -109,16 +113,22 @@ class Relay:
         if not self._unread:
             self._loop.call_soon(self._emulate)
         self._unread += data
-        if len(self._unread) > _MOST_UNREAD and self._pty:
-            self._pty.pause(True)
+        self._owed_to_a_key -= len(data)
+        self._throttle()
+
+    def _throttle(self) -> None:
+        """A program waits when we are far behind it, but a person's key should not."""
+        most = _MOST_UNREAD * (4 if self._owed_to_a_key > 0 else 1)
+        if self._pty and self._paused != (len(self._unread) > most):
+            self._paused = not self._paused
+            self._pty.pause(self._paused)
 
     def _emulate(self) -> None:
         data, self._screen = bytes(self._unread[:_SLICE]), None
         del self._unread[:_SLICE]
         if self._unread:
             self._loop.call_soon(self._emulate)
-        if self._pty and len(self._unread) <= _MOST_UNREAD < len(self._unread) + _SLICE:
-            self._pty.pause(False)
+        self._throttle()
         try:
             self._emulator.feed(data)
             if self.settled:
@@ -203,6 +213,8 @@ class Relay:
 
     def _forward(self, data: bytes) -> None:
         self.write(data)
+        self._owed_to_a_key = _PTY_BUFFER
+        self._throttle()
         self.person.keys += 1
         self.person.last_key, self.person.last_key_at = data[-16:], time.monotonic()
 

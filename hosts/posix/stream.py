@@ -4,8 +4,11 @@ import asyncio
 import os
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 
 assert sys.platform != "win32"
+
+_AT_ONCE = 1 << 14
 
 
 class Stream:
@@ -33,13 +36,16 @@ class Stream:
         if not self._open:
             return False
         try:
-            data = os.read(self._fd, 65536)
+            data = os.read(self._fd, _AT_ONCE)
         except BlockingIOError:
             return False
         except OSError:  # Linux reports a hang-up as EIO.
             data = b""
         if not data:
             self.close()
+        with suppress(OSError):  # Linux hands a terminal's output over 4 KB at a time.
+            while 0 < len(data) < _AT_ONCE and (more := os.read(self._fd, _AT_ONCE)):
+                data += more
         self._on_data(data)
         return bool(data)
 
