@@ -1,7 +1,6 @@
 """Another machine is a real sshd on loopback, with a sandbox of its own."""
 
 import json
-import os
 import shlex
 import shutil
 import socket
@@ -54,8 +53,6 @@ def far(box, model, tmp_path_factory):
     (root / "bin").mkdir()
     script(root / "bin/ssh", f'exec {shutil.which("ssh")} -F {root}/ssh "$@"')
     box.env["PATH"] = f"{root}/bin:{box.env['PATH']}"
-    if os.geteuid() == 0:  # As root, sshd insists on this folder.
-        Path("/var/empty").mkdir(exist_ok=True)
     argv = [tools.sshd(), "-De", "-f", root / "sshd"]
     with subprocess.Popen(argv, stderr=subprocess.PIPE) as sshd:
         try:
