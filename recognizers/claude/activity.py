@@ -6,7 +6,7 @@ Each function returns the row that shows the thing, or None.
 import re
 
 from termdrive.recognizers.claude.composer import Box
-from termdrive.recognizers.screen import Row, Screen
+from termdrive.recognizers.screen import Screen
 
 _SPINNER = re.compile(r"[·✢✳✶✻✽*] (\S[^·]*…|.* · [Rr]etrying in )")
 _INTERRUPT_HINT = re.compile(r"(^\s+|· )esc to inter")
@@ -31,6 +31,10 @@ def find_turn(screen: Screen, box: Box) -> int | None:
     for y in range(box.footer, len(screen.rows)):
         if _INTERRUPT_HINT.search(screen.rows[y].text):
             return y
+    return find_spinner(screen, box)
+
+
+def find_spinner(screen: Screen, box: Box) -> int | None:
     for y in reversed(range(box.top_rule)):
         text = screen.rows[y].text
         if text[:1].strip() and not text.startswith("❯"):
@@ -44,23 +48,18 @@ def find_queue(screen: Screen, box: Box) -> int | None:
         first[3].style.faint or not box.coloured
     ):
         return box.rows.start
-    note = None
+    note, spinner = None, find_spinner(screen, box)
     for y in reversed(range(box.top_rule)):
         row = screen.rows[y]
         if _QUEUE_NOTE.match(row.text) and (row.lead.faint or not box.coloured):
             note = y
-        elif _is_queued_prompt(row):
-            return y
+        elif row.text.startswith("  ❯ ") and (row.lead.bg is not None or y > (spinner or y)):
+            return y  # Indented like the model's text, which has no background and is higher up.
         elif row.text.startswith("❯"):
             return note
         elif row.text.startswith(("●", "⏺")):
             break
     return None
-
-
-def _is_queued_prompt(row: Row) -> bool:
-    """Indented like the model's text, but on the background of a prompt."""
-    return row.text.startswith("  ❯ ") and row.lead.bg is not None
 
 
 def find_mode(screen: Screen, box: Box) -> tuple[str | None, int | None]:

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from itertools import dropwhile
 
 from termdrive.recognizers.reading import Composer, Draft, Empty
 from termdrive.recognizers.screen import PLAIN, Cell, Row, Screen
@@ -10,6 +11,9 @@ _MARGIN = 2
 _HOME = (0, 0)
 # Echoed prompts and menu pointers have a plain space after the sign.
 _SIGN = re.compile("[❯>!#]\xa0")
+# Some versions list completions in column 0, below a draft that has a command or a mention.
+_COMPLETION = re.compile(r"/\w|[+*◇] ")
+_COMPLETED = re.compile(r"\s[/@]")
 _HIDDEN_ROWS = re.compile(r"[↑↓] \d+ more")
 # The footer shows these only while the composer is empty.
 _EMPTY_HINT = re.compile(r"(^\s+|· )(\? for short|esc to inter|← for agents)")
@@ -42,8 +46,9 @@ def is_rule(row: Row, columns: int) -> bool:
 def find_box(screen: Screen) -> Box | None:
     rows = screen.rows
     # The footer is indented. Anything below it in column 0 is a shell: Claude has exited.
-    outdented = (y for y in reversed(range(len(rows))) if rows[y].text[:1].strip())
-    bottom, first = next(outdented, None), next(outdented, None)
+    outdented = [y for y in reversed(range(len(rows))) if rows[y].text[:1].strip()]
+    edges = list(dropwhile(lambda y: _COMPLETION.match(rows[y].text), outdented))
+    bottom, first, *_ = *edges, None, None
     if bottom is None or not is_rule(rows[bottom], screen.columns):
         return None
     coloured = rows[bottom].lead != PLAIN
@@ -60,6 +65,8 @@ def find_box(screen: Screen) -> Box | None:
     if first > 0 and not is_rule(rows[first - 1], screen.columns):
         return None
     if screen.cursor.visible and screen.cursor.y > bottom:
+        return None
+    if edges != outdented and not any(_COMPLETED.search(row.text) for row in rows[first:bottom]):
         return None
     rules = rows[first - 1].text + rows[bottom].text
     return Box(range(first, bottom), coloured, cut=bool(_HIDDEN_ROWS.search(rules)))

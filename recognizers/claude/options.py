@@ -6,10 +6,12 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from termdrive.recognizers.reading import Option
-from termdrive.recognizers.screen import Row
+from termdrive.recognizers.screen import BLANK, Row
 
 _NUMBERED = re.compile(r"\s*(?:([❯>↑↓]) +)?(\d{1,3})\.(?:\s+|$)")
 _POINTER = re.compile(r"(\s*)[❯>] +(?=\S)")
+_CENTRED_POINTER = re.compile(r"\s*❯ {3,}\S")
+"""Old versions put it halfway down an option that wraps."""
 _CHECKBOX = re.compile(r"\[([ ✔✓x√])\] *")
 _BUTTON = re.compile(r"\s*([❯>] +)?(Next|Submit)$")
 _PREVIEW_PANE = re.compile(r"\s{2,}[│┌└╭╰].*")
@@ -56,6 +58,9 @@ def _numbered(rows: Sequence[Row], columns: int, described: bool) -> Choices:
         while stop < limit and rows[stop].text:
             if button := _BUTTON.match(rows[stop].text):
                 on_button = on_button or bool(button[1])
+            elif _CENTRED_POINTER.match(rows[stop].text):
+                lines.append(Row(tuple(BLANK if c.data == "❯" else c for c in rows[stop].cells)))
+                selected = index
             elif rows[stop].indent >= match.start(2):
                 lines.append(rows[stop])
             else:

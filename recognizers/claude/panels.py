@@ -7,6 +7,7 @@ import re
 from collections.abc import Sequence
 from itertools import pairwise
 
+from termdrive.recognizers.claude.activity import find_spinner
 from termdrive.recognizers.claude.composer import Box, is_rule
 from termdrive.recognizers.claude.options import Choices, read_choices
 from termdrive.recognizers.reading import DialogKind, Option, Panel
@@ -50,8 +51,9 @@ def panel_alone(screen: Screen) -> _Found:
 
 
 def panel_above(screen: Screen, box: Box) -> _Found:
-    """A panel that waits above the composer, which keeps the keys until it is empty."""
-    rows, stop = screen.rows, max(box.top_rule, 0)
+    """A panel above the composer, which keeps the keys until it is empty."""
+    # Some versions leave the spinner and the composer in place below a live dialog.
+    rows, stop = screen.rows, find_spinner(screen, box) or max(box.top_rule, 0)
     top = _top_rule(screen, stop)
     place = range(0 if top is None else top + 1, stop)
     inside = [rows[y] for y in place]
@@ -133,8 +135,8 @@ def _kind(title: str, body: str, choices: Choices) -> DialogKind:
         return DialogKind.RESUME
     if offers("Stop and wait for limit"):
         return DialogKind.LIMIT
-    if not offers("Yes"):
-        return DialogKind.OTHER
+    if not offers("Yes"):  # A picker's title may be out of sight, but it ticks what is in force.
+        return DialogKind.PICKER if any(o.current for o in choices.options) else DialogKind.OTHER
     about_a_key = "API key" in title
     if (
         labels[0].startswith("Yes")
