@@ -8,7 +8,8 @@ from itertools import pairwise
 from termdrive.recognizers.reading import Option
 from termdrive.recognizers.screen import BLANK, Row
 
-_NUMBERED = re.compile(r"\s*(?:([❯>↑↓]) +)?(\d{1,3})\.(?:\s+|$)")
+# In a narrow window, a long label squeezes out the space on either side of its number.
+_NUMBERED = re.compile(r"\s*(?:([❯>↑↓]) *)?(\d{1,3})\.(?:\s+|$|(?=[A-Z][a-z]))")
 _POINTER = re.compile(r"(\s*)[❯>] +(?=\S)")
 _CENTRED_POINTER = re.compile(r"\s*❯ {3,}\S")
 """Old versions put it halfway down an option that wraps."""

@@ -21,6 +21,7 @@ _WAITS_FOR_COMPOSER = re.compile(r"\s+(Send or clear your|You can answer in)")
 _BELOW_A_DIVIDER = re.compile(r"\s*(❯ )?(\d+\. |Chat about this)")
 _QUESTION_TABS = re.compile(r"\s*(Ask( ·|  )|(←\s+)?[☐☒] )")
 _PICKER_TITLE = re.compile(r"(?i)(select|choose|search|resume session|rewind|effort|theme)\b")
+_PICKER_KEYS = re.compile(r"to set as default|s to use this")
 _PLAN_TITLE = re.compile(r"Ready to code\?|Exit plan mode\?")
 _ASKS_PERMISSION = re.compile(r"Do you want to|Would you like to|Allow |Enter plan mode\?")
 _FOCUSED_TASK = re.compile(r"\s*❯ [●◯⏺]")
@@ -100,7 +101,7 @@ def _read(rows: Sequence[Row], columns: int, framed: bool) -> Panel:
     hints = " ".join(row.text.strip() for row in below if _KEY_HINT.search(row.text))
     if hints.startswith("Press Enter to continue") and choices.selected is None:
         return Panel(DialogKind.CONFIRM, title, body, (Option("Continue"),), 0, hints)
-    kind = DialogKind.QUESTION if asks else _kind(title, body, choices)
+    kind = DialogKind.QUESTION if asks else _kind(title, body, hints, choices)
     if kind in (DialogKind.QUESTION, DialogKind.PLAN) and not described:
         choices = read_choices(rows, columns, described=True)
     if asks:
@@ -117,7 +118,7 @@ def _heading(rows: Sequence[Row], framed: bool) -> int | None:
     return filled[0] if filled else None
 
 
-def _kind(title: str, body: str, choices: Choices) -> DialogKind:
+def _kind(title: str, body: str, hints: str, choices: Choices) -> DialogKind:
     labels = [option.label for option in choices.options]
 
     def offers(*starts: str) -> bool:
@@ -135,8 +136,9 @@ def _kind(title: str, body: str, choices: Choices) -> DialogKind:
         return DialogKind.RESUME
     if offers("Stop and wait for limit"):
         return DialogKind.LIMIT
-    if not offers("Yes"):  # A picker's title may be out of sight, but it ticks what is in force.
-        return DialogKind.PICKER if any(o.current for o in choices.options) else DialogKind.OTHER
+    if not offers("Yes"):  # A picker's title may be out of sight.
+        picks = any(option.current for option in choices.options) or _PICKER_KEYS.search(hints)
+        return DialogKind.PICKER if picks else DialogKind.OTHER
     about_a_key = "API key" in title
     if (
         labels[0].startswith("Yes")
