@@ -2,6 +2,7 @@
 
 While the file ORDERS/drop exists, the next key equal to its content is lost. While ORDERS/late
 exists, the next such key arrives two seconds late, and those behind it trickle after, in order.
+While ORDERS/stall exists, the screen stands still for two seconds after the next such key.
 """
 
 import os
@@ -33,7 +34,9 @@ tty.setraw(0)
 on_the_way = []
 while True:
     while on_the_way and on_the_way[0][0] <= time.monotonic():
-        os.write(claude, on_the_way.pop(0)[1])
+        os.write(claude, key := on_the_way.pop(0)[1])
+        if ordered("stall", key):
+            time.sleep(2)
     pause = max(on_the_way[0][0] - time.monotonic(), 0) if on_the_way else None
     for source in select([0, claude], [], [], pause)[0]:
         try:

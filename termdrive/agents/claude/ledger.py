@@ -50,7 +50,7 @@ class Ledger:
         self._endings: deque[_Ending] = deque(maxlen=64)
         self._last_word = _Ending(0, Outcome.INTERRUPTED, "", True)
         self.began_at = 0.0
-        self.running = False
+        self.running = self.drawn = False
         self.turns_ended = 0
         self.last_prompt = ""
         self.unsaved_reply: str | None = None
@@ -59,6 +59,11 @@ class Ledger:
     def stopping(self) -> bool:
         """Claude has said that the turn is over, and only the screen has yet to agree."""
         return bool(self._endings) and self._endings[-1].at > self.began_at
+
+    @property
+    def shown(self) -> bool:
+        """The screen or the transcript has shown the turn, and not only a hook."""
+        return self.drawn or self._last_word.at >= self.began_at
 
     @property
     def unsaved_prompt(self) -> bool:
@@ -103,7 +108,7 @@ class Ledger:
     # The screen
 
     def begin(self, at: float) -> None:
-        self.running, self.began_at, self.last_prompt = True, at, ""
+        self.running, self.drawn, self.began_at, self.last_prompt = True, False, at, ""
         self._last_word = _Ending(0, Outcome.INTERRUPTED, "", True)
 
     def conclude(self, at: float) -> None:

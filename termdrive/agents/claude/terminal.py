@@ -93,15 +93,18 @@ class TerminalClaude(KeptInTranscripts):
             if reading.generating and self.ready:
                 ledger.begin(now)
                 self.poll_soon.set()
+        ledger.drawn |= reading.generating or bool(reading.dialog)
         if not isinstance(reading.composer, Draft):
             self._clear_attempts = 0
         if not self._looks_idle():
             self._quiet_since = None
             return
         self._quiet_since = self._quiet_since or now
+        # A long prompt can keep Claude from drawing the start of its turn.
+        patience = _QUIET_SECONDS if ledger.shown else STEP_SECONDS
         if not ledger.running:
             ledger.idle_since(self._quiet_since, now)
-        elif ledger.stopping or now - max(self._quiet_since, ledger.began_at) >= _QUIET_SECONDS:
+        elif ledger.stopping or now - max(self._quiet_since, ledger.began_at) >= patience:
             ledger.conclude(now)
             self.gate.agent_stopped(None)
             self.changed.notify()
@@ -285,6 +288,7 @@ class TerminalClaude(KeptInTranscripts):
         driver, ledger = self.driver, self.ledger
         if self.at_work:
             raise NotNow(Reason.BUSY)
+        await driver.watch(lambda _: ledger.shown or not ledger.running, STEP_SECONDS)
         if not ledger.running:
             return False
         if self.terminal.in_use and not isinstance(driver.reading.composer, Draft):

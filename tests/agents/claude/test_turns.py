@@ -67,6 +67,15 @@ def test_subagents_below_the_composer_do_not_block_a_steer(claude, model):
     assert said(claude) == ["delegate", "[[say steered]]"]
 
 
+@pytest.mark.posix
+def test_a_turn_that_is_slow_to_show_is_not_taken_for_an_interrupted_one(box, lossy):
+    session = box.start(host="pty")
+    session.ask("warm", timeout=30)
+    (lossy / "stall").write_bytes(b"\x1b[200~[[wait 1]] \x1b[201~\r")
+    assert session.ask("[[wait 1]]", timeout=30).text == "Noted."
+    assert not (lossy / "stall").exists()
+
+
 def test_a_persons_escape_ends_the_turn_and_the_queue_moves_on(box, version, attach):
     session = box.start(host="pty")
     person = attach(session)
