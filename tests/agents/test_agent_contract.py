@@ -81,9 +81,13 @@ def test_a_steer_joins_the_turn_or_waits_for_it_and_outlives_an_interrupt(start,
         assert steer.state in (("queued", "accepted") if steers else ("held",))
         if seconds == 30:
             session.interrupt()
-        assert steer.wait(30).text == f"steered {seconds}"
-        assert model.requests[-1].text.count(steer.receipt.text) == 1
         session.wait(30)
+        # Codex breaks off its reply for a steer, so the interrupt may find that already taken.
+        if (start.kind, seconds, steer.refresh().receipt.outcome) == ("codex", 30, "interrupted"):
+            session.ask("go on", timeout=30)
+        else:
+            assert steer.wait(30).text == f"steered {seconds}"
+        assert model.requests[-1].text.count(steer.receipt.text) == 1
 
 
 def test_controls_reach_the_model_and_compaction_returns(start, model):

@@ -27,6 +27,7 @@ _MODES = {
     "bypassPermissions": ("never", "dangerFullAccess"),
 }
 _EFFORTS = ["none", "minimal", "low", "medium", "high", "xhigh", "max", "ultra"]
+_NOTICE_SECONDS = 2
 _TOKEN_VARIABLE = "TERMDRIVE_CODEX_TOKEN"
 
 
@@ -235,7 +236,12 @@ class Codex(ServedAgent):
     async def interrupt(self) -> bool:
         if not (turn := self._turn):
             return False
-        await self._call("turn/interrupt", turnId=turn)
+        try:
+            await self._call("turn/interrupt", turnId=turn)
+        except TermdriveError:
+            if await self.changed.until(lambda: self._turn != turn, _NOTICE_SECONDS):
+                return False  # It had just ended by itself.
+            raise
         await self.until_idle("Codex to stop")
         return True
 
