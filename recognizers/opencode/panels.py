@@ -11,6 +11,7 @@ _NUMBERED = re.compile(r"(\d+)\. (?:\[(.)\] )?(.*)")
 _BUTTON = re.compile(r"Allow once|Allow always|Always allow|Reject|Confirm|Cancel")
 _QUESTION_HINT = re.compile(r"esc +dismiss")
 _CLOSE_HINT = re.compile(r"(?<=  )esc(/enter)?(?=  | ?$)")
+_OFF_CENTRE = 2
 
 
 def read_request(block: Block) -> Panel | None:
@@ -48,11 +49,15 @@ def read_overlay(screen: Screen) -> tuple[Panel, int] | None:
         cells = "".join(cell.data[:1] or " " for cell in row.cells)
         for hint in _CLOSE_HINT.finditer(cells):
             x = len(cells[: hint.start()].rstrip()) - 1
+            while x > 0 and not row[x].style.bold and cells[x - 1 : x + 1] != "  ":
+                x -= 1  # Past a remark that follows the title.
             if not row[x].style.bold or row[x].style.bg != row[hint.start()].style.bg:
                 continue
             while x > 0 and row[x - 1].style.bold and cells[x - 2 : x] != "  ":
                 x -= 1
-            return _overlay(screen, y, x, hint.end()), y
+            # A reply can have the same words, but an overlay is centred.
+            if abs(x + hint.end() - screen.columns) <= _OFF_CENTRE:
+                return _overlay(screen, y, x, hint.end()), y
     return None
 
 
