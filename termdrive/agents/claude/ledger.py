@@ -43,17 +43,21 @@ class _Ending:
     """A Stop hook is not final: one of the user's own may make Claude go on."""
 
 
+_SILENCE = _Ending(0, Outcome.INTERRUPTED, "", True)
+
+
 class Ledger:
     def __init__(self, report: Reporter) -> None:
         self._report = report
         self._sent: dict[str, Sent] = {}
         self._endings: deque[_Ending] = deque(maxlen=64)
-        self._last_word = _Ending(0, Outcome.INTERRUPTED, "", True)
+        self._last_word = _SILENCE
         self.began_at = 0.0
         self.running = self.drawn = False
         self.turns_ended = 0
         self.last_prompt = ""
         self.unsaved_reply: str | None = None
+        self._reply_after = 0.0
 
     @property
     def stopping(self) -> bool:
@@ -99,7 +103,8 @@ class Ledger:
             self.went_on()
         self._confirm_endings(at)
         self._endings.append(_Ending(at, outcome, reply, final=False))
-        self.unsaved_reply = reply or None
+        self.unsaved_reply, self._reply_after = reply or None, self.began_at
+        self._note_saved(self._last_word.reply, self._last_word.at)
 
     def went_on(self) -> None:
         if self._endings and not self._endings[-1].final:
@@ -109,7 +114,7 @@ class Ledger:
 
     def begin(self, at: float) -> None:
         self.running, self.drawn, self.began_at, self.last_prompt = True, False, at, ""
-        self._last_word = _Ending(0, Outcome.INTERRUPTED, "", True)
+        self._last_word = _SILENCE
 
     def conclude(self, at: float) -> None:
         """Claude is idle. With no word of an ending, the transcript's last line tells how."""
@@ -153,14 +158,17 @@ class Ledger:
                 self._last_word = _Ending(line.at, Outcome.INTERRUPTED, "", True)
             case Kind.INTERRUPT:
                 self._interrupted(line.at)
-        if self.unsaved_reply and line.kind in (Kind.REPLY, Kind.ERROR):
-            self.unsaved_reply = (
-                None if self.unsaved_reply.endswith(text.strip()) else self.unsaved_reply
-            )
+        if line.kind in (Kind.REPLY, Kind.ERROR):
+            self._note_saved(text, line.at)
         if sent and line.kind is not Kind.ENQUEUED:
             sent.saved = True
             self._accept(sent, text, line.at, line.entry.id)
         self._settle()
+
+    def _note_saved(self, text: str, at: float) -> None:
+        """The turn before may have had the very same reply."""
+        if text and at >= self._reply_after and (self.unsaved_reply or "").endswith(text.strip()):
+            self.unsaved_reply = None
 
     def _new_turn(self, at: float, own: Sent | None) -> None:
         """A new turn shows that the last one is over, even if Claude was never idle between."""
@@ -171,6 +179,7 @@ class Ledger:
                 self._finish(
                     sent, self._last_word if spoke else _Ending(at, Outcome.INTERRUPTED, "", True)
                 )
+        self._last_word = _SILENCE
         if self.running and at > self.began_at + _SAME_BATCH:
             self.turns_ended += 1
         if self.running:

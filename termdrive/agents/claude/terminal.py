@@ -155,7 +155,7 @@ class TerminalClaude(KeptInTranscripts):
         await self.catch_up()
         self.poll_soon.set()
         ledger = self.ledger
-        await self.changed.until(lambda: not (ledger.unsaved_prompt or ledger.unsaved_reply), 1)
+        await self.changed.until(lambda: not (ledger.unsaved_prompt or ledger.unsaved_reply), 2)
 
     async def recover(self, in_doubt: list[Receipt]) -> None:
         """Read the whole conversation, looking for what the last run was writing."""
