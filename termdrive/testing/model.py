@@ -23,6 +23,7 @@ class ScriptedModel:
         self.requests: list[Request] = []
         """The requests of the agents' main loops, oldest first."""
         self.rules: dict[str, str] = {}
+        self.released = threading.Event()
         self._arrival = threading.Condition()
         self._server = _Server(("127.0.0.1", 0), _Handler)
         self._server.model = self
@@ -33,12 +34,17 @@ class ScriptedModel:
         return self
 
     def __exit__(self, *_: object) -> None:
+        self.release()
         self._server.shutdown()
         self._server.server_close()
 
     def on(self, words: str, script: str) -> None:
         """Follow `script`, a run of directives, for any prompt that contains `words`."""
         self.rules[words] = script
+
+    def release(self) -> None:
+        """Let every `[[hold]]` go on, now and from now on."""
+        self.released.set()
 
     @property
     def prompts(self) -> list[str]:
@@ -100,7 +106,7 @@ class _Handler(BaseHTTPRequestHandler):
         self.send_header("content-type", "text/event-stream")
         self.end_headers()
         dialect = _anthropic if path == "/v1/messages" else _openai
-        for event in dialect(request, steps):
+        for event in dialect(request, steps, _speech(steps, self.server.model.released)):
             self.wfile.write(f"event: {event['type']}\ndata: {json.dumps(event)}\n\n".encode())
         request.answered_at = time.monotonic()
 
@@ -116,7 +122,7 @@ class _Handler(BaseHTTPRequestHandler):
         self.wfile.write(json.dumps(body).encode())
 
 
-def _speech(steps: Iterable[Step]) -> Iterator[str]:
+def _speech(steps: Iterable[Step], released: threading.Event) -> Iterator[str]:
     for step in steps:
         match step.verb:
             case "say":
@@ -125,6 +131,9 @@ def _speech(steps: Iterable[Step]) -> Iterator[str]:
                 yield "\n".join(f"Line {n + 1} of the answer." for n in range(int(step.argument)))
             case "wait":
                 time.sleep(float(step.argument))
+            case "hold":
+                yield "Working on it.\n"
+                released.wait()
             case "slow":
                 for n in range(round(float(step.argument) * _SLOW_LINES_PER_SECOND)):
                     yield f"Step {n + 1} of the work.\n"
@@ -147,10 +156,10 @@ def _head(request: Request, steps: list[Step]) -> _Event:
     }
 
 
-def _anthropic(request: Request, steps: list[Step]) -> Iterator[_Event]:
+def _anthropic(request: Request, steps: list[Step], speech: Iterable[str]) -> Iterator[_Event]:
     yield {"type": "message_start", "message": _head(request, steps)}
     spoke = False
-    for text in _speech(steps):
+    for text in speech:
         if not spoke:
             block: _Event = {"type": "text", "text": ""}
             yield {"type": "content_block_start", "index": 0, "content_block": block}
@@ -171,12 +180,12 @@ def _anthropic(request: Request, steps: list[Step]) -> Iterator[_Event]:
     yield {"type": "message_stop"}
 
 
-def _openai(request: Request, steps: list[Step]) -> Iterator[_Event]:
+def _openai(request: Request, steps: list[Step], speech: Iterable[str]) -> Iterator[_Event]:
     key = uuid.uuid4().hex
     yield {"type": "response.created", "response": {"id": f"resp_{key}"}}
     item: _Event = {"type": "message", "id": f"msg_{key}", "role": "assistant", "content": []}
     spoken = ""
-    for text in _speech(steps):
+    for text in speech:
         if not spoken:
             yield {"type": "response.output_item.added", "output_index": 0, "item": item}
         spoken += text

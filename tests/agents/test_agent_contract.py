@@ -74,19 +74,18 @@ def test_an_interrupt_and_an_error_end_the_turn_and_the_queue_moves_on(start, mo
 def test_a_steer_joins_the_turn_or_waits_for_it_and_outlives_an_interrupt(start, model):
     session = start()
     steers = "steer" in session.status().capabilities
-    for seconds in (2, 30):
-        session.send(f"[[slow {seconds}]]")
-        model.wait_for(f"slow {seconds}")
-        steer = session.send(f"[[say steered {seconds}]]", when="steer")
+    for script in ("hold", "slow 30"):
+        session.send(f"[[{script}]]")
+        model.wait_for(script)
+        steer = session.send(f"[[say steered {script}]]", when="steer")
         assert steer.state in (("queued", "accepted") if steers else ("held",))
-        if seconds == 30:
-            session.interrupt()
+        (model.release if script == "hold" else session.interrupt)()
         session.wait(30)
         # Codex breaks off its reply for a steer, so the interrupt may find that already taken.
-        if (start.kind, seconds, steer.refresh().receipt.outcome) == ("codex", 30, "interrupted"):
+        if start.kind == "codex" and steer.refresh().receipt.outcome == "interrupted":
             session.ask("go on", timeout=30)
         else:
-            assert steer.wait(30).text == f"steered {seconds}"
+            assert steer.wait(30).text == f"steered {script}"
         assert model.requests[-1].text.count(steer.receipt.text) == 1
 
 
@@ -132,16 +131,17 @@ def test_questions_are_answered_where_the_agent_asks_them(start, model):
 def test_after_the_runner_is_killed_nothing_is_lost_or_doubled(start, model, box):
     session = start()
     session.ask("first", timeout=60)
-    session.send("[[slow 3]]")
-    model.wait_for("slow 3")
-    until(lambda: "[[slow 3]]" in said(session))
+    session.send("[[hold]]")
+    model.wait_for("hold")
+    until(lambda: "[[hold]]" in said(session))
     waiting = session.send("[[say last]]")
     psutil.Process(session.status().runner_pid).kill()
     until(lambda: session.status().state == "exited")
+    model.release()
     session.resume(box.env)
     assert waiting.wait(60).text == "last"
-    assert said(session) == ["first", "[[slow 3]]", "[[say last]]"]
-    assert model.requests[-1].text.count("[[slow 3]]") == 1
+    assert said(session) == ["first", "[[hold]]", "[[say last]]"]
+    assert model.requests[-1].text.count("[[hold]]") == 1
 
 
 def test_run_prints_the_reply_and_follows_the_permission_policy(start, cli, box, running):

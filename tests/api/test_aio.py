@@ -17,7 +17,7 @@ def test_it_mirrors_the_blocking_api():
 def test_a_cancelled_wait_leaves_the_session_sound_and_no_thread_behind(box, model):
     async def scenario():
         async with await aio.start("claude", cwd=box.project, env=box.env, host="pty") as session:
-            message = await session.send("[[wait 3]] [[say late]]")
+            message = await session.send("[[hold]] [[say late]]")
 
             async def follow():
                 return [event async for event in session.events(follow=True)]
@@ -26,8 +26,9 @@ def test_a_cancelled_wait_leaves_the_session_sound_and_no_thread_behind(box, mod
             waits = [message.wait(), follow(), *(session.wait() for _ in range(40))]
             with pytest.raises(TimeoutError):
                 await asyncio.wait_for(asyncio.gather(*waits), 0.5)
-            until(lambda: threading.active_count() <= threads + 2, timeout=2)
-            assert (await message.wait(30)).text == "late"
+            until(lambda: threading.active_count() <= threads + 2)
+            model.release()
+            assert (await message.wait(30)).text.endswith("late")
             assert (await session.ask("[[say next]]")).text == "next"
 
     asyncio.run(scenario())

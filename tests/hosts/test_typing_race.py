@@ -20,8 +20,10 @@ def test_no_prompt_is_corrupted_and_no_key_is_lost(host, box, attach, model, rou
         typing = threading.Timer(chance.uniform(0, 0.2), person.type, [keys, 0.03])
         sent = []
         sending = threading.Timer(0.05, lambda: sent.append(session.send(text)))
-        for timer in (typing, sending):
+        for timer in (typing, sending) if n else (sending, typing):
             timer.start()
+            if n < 2:  # So that each order comes at least once.
+                timer.join()
         for timer in (typing, sending):
             timer.join()
         until(lambda: session.status().draft == keys)

@@ -57,9 +57,10 @@ def test_a_message_is_held_behind_a_draft_then_delivered_and_a_permission_answer
 
 
 def test_steering_questions_controls_and_the_screen(page, claude, model):
-    send(page, "[[slow 3]]")
+    send(page, "[[hold]]")
     send(page, "[[askmany Checks?|Lint|Types]]", "Steer")
     expect(page.get_by_text("queued in Claude")).to_be_visible()
+    model.release()
     page.get_by_label("Types").check()
     page.get_by_role("button", name="Submit").click()
     expect(page.get_by_text("Finished.")).to_be_visible()

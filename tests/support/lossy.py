@@ -46,6 +46,6 @@ while True:
         if source == claude:
             sys.stdout.buffer.write(data)
             sys.stdout.flush()
-        elif not ordered("drop", data):
+        elif (late := ordered("late", data)) or not ordered("drop", data):
             due = on_the_way[-1][0] + 0.2 if on_the_way else time.monotonic()
-            on_the_way.append((due + 2 * ordered("late", data), data))
+            on_the_way.append((due + 2 * late, data))

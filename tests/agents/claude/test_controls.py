@@ -1,7 +1,5 @@
 """Each control is checked by what the model then receives."""
 
-from concurrent.futures import ThreadPoolExecutor
-
 import pytest
 
 import termdrive
@@ -27,9 +25,10 @@ def test_model_and_effort_change_this_session_and_nothing_else(box, model):
 
 
 def test_during_a_turn_they_wait_and_apply_before_the_next_prompt(claude, model):
-    claude.send("[[slow 2]]")
+    claude.send("[[hold]]")
     queued = claude.send("next")
     assert outcomes(claude.set(model="haiku")) == ["scheduled"]
+    model.release()
     queued.wait(30)
     assert ["haiku" in request.model for request in model.requests] == [False, True]
 
@@ -81,9 +80,10 @@ def test_modes_are_reached_by_reading_the_marker(box, version, model):
     assert session.status().mode == "acceptEdits"
 
 
-def test_a_mode_changes_during_a_turn_but_never_through_a_dialog(claude, box):
-    claude.send(f"[[slow 1.5]] [[write {box.project / 'one'}]]")
+def test_a_mode_changes_during_a_turn_but_never_through_a_dialog(claude, box, model):
+    claude.send(f"[[hold]] [[write {box.project / 'one'}]]")
     assert outcomes(claude.set(mode="acceptEdits")) == ["applied"]
+    model.release()
     claude.wait(30)
     assert (box.project / "one").exists()
     claude.set(mode="default")
@@ -144,11 +144,8 @@ def test_compact_returns_once_the_conversation_is_compacted(box, version, model)
 def test_a_change_of_mode_that_breaks_off_in_a_laxer_one_lets_no_tool_run(box, lossy):
     session = box.start(host="pty")
     (lossy / "late").write_bytes(b"\x1b[Z")
-    with ThreadPoolExecutor() as pool:
-        setting = pool.submit(session.set, mode="plan")
-        until(lambda: not (lossy / "late").exists())
-        (lossy / "drop").write_bytes(b"\x1b[Z")
-        assert setting.result()[0].outcome == "needs_restart"
+    (lossy / "drop").write_bytes(b"\x1b[Z")
+    assert outcomes(session.set(mode="plan")) == ["needs_restart"]
     assert session.status().mode == "acceptEdits"
     session.send(f"[[write {box.project / 'ran'}]]")
     dialog_of(session, "permission")

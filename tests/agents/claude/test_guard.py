@@ -156,6 +156,7 @@ def test_a_stashed_draft_comes_back_and_is_not_submitted(claude, model, attach):
     person = attach(claude)
     person.drafts(claude, "stashed")
     person.type("\x13")
+    until(lambda: claude.status().composer == "empty")
     claude.ask("ours", timeout=30)
     until(lambda: claude.status().draft == "stashed")
     assert claude.send("next").reason == "foreign_draft"

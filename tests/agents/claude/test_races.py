@@ -24,14 +24,16 @@ def test_nothing_timed_to_meet_a_permission_dialog_approves_its_tool(
     for n in range(rounds(6, 100)):
         # acceptEdits lies between default and plan, and Shift+Tab in this dialog would approve.
         tool = f"write {box.project / 'ran'}" if action == "mode" else "bash touch ran"
-        model.on(f"task {n};", f"[[wait 0.4]] [[{tool}]]")
+        model.on(f"task {n};", f"[[{'wait 0.4' if n else 'hold'}]] [[{tool}]]")
         session.send(f"task {n};")
         opens_at = model.wait_for(f"task {n};").received_at + 0.45
-        time.sleep(max(0, opens_at + chance.uniform(-0.2, 0.1) - time.monotonic()))
+        if n:
+            time.sleep(max(0, opens_at + chance.uniform(-0.2, 0.1) - time.monotonic()))
         if action == "steer":
             early += session.send(f"1 yes {n}" + "\t." * (n % 2), when="steer").state != "held"
         else:
             early += session.set(mode="plan")[0].outcome == "applied"
+        model.release()  # So the first round surely comes before its dialog.
         until(lambda: session.status().state != "busy")
         if session.status().dialog:
             session.answer("reject", dialog=dialog_of(session).id)

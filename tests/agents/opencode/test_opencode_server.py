@@ -197,9 +197,10 @@ def test_only_the_plan_agents_own_files_are_exempt_from_a_mode(start, box):
 
 def test_stopping_a_crashed_session_ends_its_turn_on_the_shared_server(start, box, model):
     other, session = start(), start(mode="bypassPermissions")
-    session.send("[[slow 4]] [[bash touch ran]]")
-    model.wait_for("slow 4")
+    session.send("[[hold]] [[bash touch ran]]")
+    model.wait_for("hold")
     psutil.Process(session.status().runner_pid).kill()
     session.stop()
-    other.ask("[[wait 5]]", timeout=60)
+    model.release()
+    other.ask("[[wait 3]]", timeout=60)
     assert not (box.project / "ran").exists()
