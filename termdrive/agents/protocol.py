@@ -124,7 +124,8 @@ class Agent(ABC):
     def can_fork(cls, last: Entry, following: Entry | None) -> bool:
         """Whether it can itself branch between these two entries.
 
-        If so, `start` finds the `fork` in its memory: the `source` memory, and the `last` id.
+        If so, `start` finds the `fork` in its memory: the `source` memory, the `last` id, and
+        whether the cut is `exact`, or takes along commands and compactions until more is said.
         """
         return False
 

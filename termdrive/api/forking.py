@@ -42,21 +42,27 @@ class Plan:
 def plan(link: Link, at: str | None, agent: str | None, options: LaunchOptions) -> Plan:
     with link.stored() as (store, parent):
         history = History(store, parent.key)
-        until, draft = history.tip(), None
+        until, draft, exact = history.tip(), None, False
         if at is not None:
             _, until, entry = history.locate(at)
             if entry.historical:
                 raise TermdriveError(f"{at} was rolled back; fork at a message that was not.")
             if entry.role == "user":
                 until, draft = until - 1, entry.text
-        kept = _seen(history.up_to(until))
-        everything = kept if at is None else _seen(history.page())
+            exact = entry.role in ("assistant", "tool")
+        inherited = history.up_to(until)
+        kept = _seen(_since_cleared(inherited))
+        later = [] if at is None else _seen(history.page()[len(inherited) :])
         spec = _specify(parent, (agent or parent.spec.agent).lower(), options)
         native: Json | None = {} if spec.agent == parent.spec.agent else None
         if kept and native is not None:
             source = store.keyed(history.locate(kept[-1].id)[0])
-            following = next(iter(everything[len(kept) :]), None)
-            native = _native(spec, source, kept[-1], following, at_tip=source.key == parent.key)
+            following = next(iter(later), None)
+            if following is None and source.key != parent.key:
+                following = Entry("", "user", "")  # The ancestor may have gone on since.
+            can = agents.adapter(spec).can_fork(kept[-1], following)
+            cut = {"source": source.memory, "last": kept[-1].id, "exact": exact}
+            native = {"fork": cut} if can and source.spec.agent == spec.agent else None
     return Plan(parent, spec, until, kept, draft, native)
 
 
@@ -64,13 +70,9 @@ def _seen(entries: list[Entry]) -> list[Entry]:
     return [entry for entry in entries if entry.role != "notice" and not entry.historical]
 
 
-def _native(
-    spec: Spec, source: Record, last: Entry, following: Entry | None, at_tip: bool
-) -> Json | None:
-    if following is None and not at_tip:  # The ancestor that holds it may have gone on since.
-        following = Entry("", "user", "")
-    can = source.spec.agent == spec.agent and agents.adapter(spec).can_fork(last, following)
-    return {"fork": {"source": source.memory, "last": last.id}} if can else None
+def _since_cleared(entries: list[Entry]) -> list[Entry]:
+    clears = [n for n, e in enumerate(entries) if (e.role, e.text) == ("notice", "/clear")]
+    return entries[max(clears, default=0) :]
 
 
 def _specify(parent: Record, agent: str, options: LaunchOptions) -> Spec:

@@ -74,6 +74,28 @@ def test_a_fork_at_a_tool_keeps_its_result_and_not_the_reply(claude, model, box)
     assert '"text": "the reply"' not in model.requests[-1].text
 
 
+@pytest.mark.parametrize("start", ["claude", "opencode-v1", "opencode-v2"], indirect=True)
+def test_a_fork_at_a_reply_leaves_out_the_compaction_that_followed(start, model, box):
+    parent = start()
+    ids = talk(parent)
+    parent.compact()
+    parent.fork(ids[3], "native", env=box.env).ask("next", timeout=60)
+    assert [prompt[:12] for prompt in model.requests[-1].prompts] == [
+        "asked apple ",
+        "asked banana",
+        "next",
+    ]
+
+
+@pytest.mark.parametrize("start", ["claude", "claude-sdk"], indirect=True)
+def test_a_replay_does_not_bring_back_what_was_cleared(start, model, box):
+    parent = start()
+    parent.ask("asked apple", timeout=30)
+    parent.command("clear")
+    parent.ask("asked banana", timeout=30)
+    assert heard(parent.fork(strategy="replay", env=box.env), model) == [0, 1]
+
+
 def test_a_long_seed_arrives_whole_with_a_prompt_that_the_person_types(claude, model, box, attach):
     rows = [f"fact-{n:05} " + "x" * 80 for n in range(200)]
     claude.ask("\n".join(rows), timeout=30)
@@ -128,7 +150,7 @@ def test_a_terminal_user_is_asked_for_the_strategy(claude, terminal):
 
 
 @pytest.mark.parametrize("start", ["claude", "claude-sdk", "codex"], indirect=True)
-def test_rollback_drops_a_turn_and_makes_it_the_draft_or_suggests_fork(start, model, box):
+def test_rollback_drops_a_turn_and_makes_it_the_draft_or_suggests_fork(start, model, box, cli):
     session = start(host="none" if "sdk" in start.kind else "pty")
     ids = talk(session)
     if "rollback" not in session.status().capabilities:
@@ -142,6 +164,8 @@ def test_rollback_drops_a_turn_and_makes_it_the_draft_or_suggests_fork(start, mo
     assert heard(session, model) == heard(session.fork(env=box.env), model) == [1, 0]
     session.rollback(ids[0])
     assert heard(session, model) == [0, 0]
+    if "sdk" in start.kind:
+        assert "asked apple" in cli("clear", session.name, "--yes").stdout
 
 
 @pytest.mark.parametrize("start", ["claude-sdk"], indirect=True)

@@ -37,8 +37,8 @@ class KeptInTranscripts(Agent):
 
 def open_own_copy(context: Context) -> None:
     if fork := context.memory.get("fork"):
-        id = str(uuid.uuid4())
-        rows = rows_through(Path(fork["source"].get("transcript") or ""), fork["last"])
+        id, source = str(uuid.uuid4()), Path(fork["source"].get("transcript") or "")
+        rows = rows_through(source, fork["last"], fork["exact"])
         _install(context, id, (_renamed(row, id) for row in rows))
     elif arrived := context.memory.get("arrived"):
         rows = [arrived["rows"].encode(errors="surrogateescape")]
@@ -46,8 +46,8 @@ def open_own_copy(context: Context) -> None:
         context.report.remember(**arrived["memory"])
 
 
-def rows_through(path: Path, last: str) -> list[bytes]:
-    """The conversation up to the entry `last`, and on until something else is said."""
+def rows_through(path: Path, last: str, exact: bool) -> list[bytes]:
+    """The conversation up to the entry `last` and, unless `exact`, until more is said."""
     transcript, rows = Transcript(path), list[bytes]()
     reached = awaits_result = False
     with path.open("rb") if path.is_file() else open(os.devnull, "rb") as file:
@@ -58,7 +58,7 @@ def rows_through(path: Path, last: str) -> list[bytes]:
                 reached, awaits_result = True, ours[0].kind is Kind.TOOL_CALL
             elif reached and said and awaits_result and said[0].entry.role == "tool":
                 raise TermdriveError("Claude cannot branch between tools that ran together.")
-            elif reached and said:
+            elif reached and (said or (exact and not awaits_result)):
                 break
             rows.append(row)
     if not reached:

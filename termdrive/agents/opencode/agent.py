@@ -120,7 +120,7 @@ class OpenCode(saved.KeptByOpenCode):
         if memory.get("conversation"):
             api.session = memory["conversation"]
         elif fork := memory.get("fork"):
-            await self._fork(fork["source"], message_of(fork["last"]))
+            await self._fork(fork["source"], message_of(fork["last"]), fork["exact"])
         else:
             api.session, self._new_conversation = await api.create(self.spec.title), True
         database = saved.database(self.context.env)
@@ -128,7 +128,7 @@ class OpenCode(saved.KeptByOpenCode):
         if self._server:
             self.report.remember(server=str(self._server.folder), folder=self.spec.cwd)
 
-    async def _fork(self, source: Json, last: str) -> None:
+    async def _fork(self, source: Json, last: str, exact: bool) -> None:
         api = self._api
         parent = type(api)(api.client, source["conversation"])
         home = await parent.info(parent.session)
@@ -137,7 +137,8 @@ class OpenCode(saved.KeptByOpenCode):
         later, found = await parent.history(lambda said: said.id == last)
         if not found or source["dialect"] != api.number:  # V1 would copy everything.
             raise TermdriveError("OpenCode no longer has that message.")
-        before = next((said.id for said in later if said.role in ("user", "assistant")), None)
+        left_out = ("user", "assistant", "other") if exact else ("user", "assistant")
+        before = next((said.id for said in later if said.role in left_out), None)
         api.session, self._new_conversation = await parent.fork(before), True
         newest = await anext(api.newest_first())
         self.report.remember(fork=None, inherited=newest.created)
