@@ -56,10 +56,13 @@ class Mirror:
         self._ours: dict[str, bool] = {}
         self._dead_requests: set[str] = set()
         self._reading = asyncio.Lock()
+        self._prompted_at = 0.0
 
     @property
     def expecting(self) -> bool:
-        return any(sent.state is not Delivery.UNKNOWN for sent in self.sent.values())
+        """A turn is due: for a message of ours, or for a prompt that a person has just typed."""
+        ours = any(sent.state is not Delivery.UNKNOWN for sent in self.sent.values())
+        return ours or time.time() - self._prompted_at < _GRACE
 
     def expect(self, api: Dialect, message: Receipt, posted: bool) -> tuple[str, Sent]:
         id = native_id(api.session, message)
@@ -102,6 +105,9 @@ class Mirror:
             if running and messages and messages[-1].role == "idle":  # It ended as we read.
                 running = api.session in await api.active()
             self.running = running
+            if messages:
+                last = messages[-1]
+                self._prompted_at = last.created / 1000 if last.role == "user" else 0
             if not running:
                 self._dead_requests |= {request.id for request in requests}
             heard = self._record(messages)
