@@ -20,6 +20,8 @@ from termdrive.recognizers.reading import Absent, Draft
 from termdrive.values import Reason
 
 CTRL_G = b"\x07"
+_STALL_SECONDS = 120.0
+"""Once the key has worked, silence is a stall. Given up on, it would open the person's editor."""
 
 
 class EditorUnavailable(Exception):
@@ -32,6 +34,7 @@ class Editor:
         self._driver, self._folder = driver, folder / "editor"
         self._keys, self._file_mark = keys, file_mark
         self.works = True
+        self._patience = STEP_SECONDS
 
     def install(self, env: Mapping[str, str]) -> dict[str, str]:
         """Write the program, and return the variables that make the agent use it."""
@@ -83,13 +86,14 @@ class Editor:
         try:
             await driver.watch(
                 lambda reading: not isinstance(reading.composer, Absent) and found.exists(),
-                STEP_SECONDS,
+                self._patience,
             )
         finally:
             never_taken = _withdraw(staged)
         if never_taken:
             self.works = False
             raise EditorUnavailable
+        self._patience = _STALL_SECONDS
         await driver.expect("the editor to return", lambda _: found.exists())
         content = found.read_text(encoding="utf-8", errors="replace")
         found.unlink()

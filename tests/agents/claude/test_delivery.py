@@ -112,6 +112,16 @@ def test_with_no_evidence_a_message_is_unknown_and_only_retry_sends_it(claude, m
     assert model.prompts == ["the queue moves on", "into the void"]
 
 
+@pytest.mark.posix
+def test_a_claude_that_stalls_for_long_keeps_the_editor_route(claude, model):
+    claude.ask("a\tb", timeout=30)
+    pid = claude.status().pid
+    os.kill(pid, signal.SIGSTOP)
+    threading.Timer(11, os.kill, [pid, signal.SIGCONT]).start()
+    claude.ask("c\td", timeout=30)
+    assert model.prompts == ["a\tb", "c\td"]
+
+
 def test_the_same_id_is_sent_once(claude, model):
     first = claude.send("deploy [[say done]]", id="deploy-1")
     first.wait(30)
@@ -154,11 +164,12 @@ def test_a_stop_hook_that_makes_claude_go_on_does_not_end_the_wait_early(box, mo
         "(time.sleep(0.5), print('keep going', file=sys.stderr), exit(2))"
     )
     box.claude_settings(hooks=_hook("Stop", block_once))
-    model.on("task", "[[wait 1]] [[say first]]")
-    message = box.start(host="pty").send("task")
-    model.wait_for("task")
-    until(lambda: model.requests[0].answered_at, every=0.001)
+    model.on("task", "[[hold]] [[say first]]")
+    session = box.start(host="pty")
+    message = session.send("task")
+    until(lambda: "Working" in session.screen())
     model.on("task", "[[wait 0.5]] [[say second]]")
+    model.release()
     assert message.wait(30).text == "second"
 
 
