@@ -144,6 +144,9 @@ class Ledger:
         text, sent = line.entry.text, None
         if line.kind in (Kind.PROMPT, Kind.STEER, Kind.ENQUEUED):
             sent = self._match(text, line.at)
+        if sent and sent.taken_at and line.kind is not Kind.ENQUEUED:
+            # Its hook fired while it waited behind a turn that Claude had begun by itself.
+            sent.taken_at = max(sent.taken_at, line.at)
         match line.kind:
             case Kind.ENQUEUED if sent:
                 sent.enqueued = True

@@ -50,3 +50,11 @@ def test_a_turn_escaped_before_any_output_does_not_get_the_reply_before(ledger, 
     ledger.read(line(Kind.PROMPT, "two", 10.14))
     ledger.conclude(11.0)
     report.finish.assert_called_once_with("second", Outcome.INTERRUPTED, "")
+
+
+def test_a_prompt_that_claude_queued_behind_a_turn_of_its_own_gets_its_own_reply(ledger, report):
+    ledger.stopped(Outcome.COMPLETED, "of the other turn", 14.0, False)
+    ledger.read(line(Kind.PROMPT, "two", 14.1))
+    ledger.stopped(Outcome.COMPLETED, "its own", 15.0, False)
+    ledger.conclude(15.1)
+    report.finish.assert_called_once_with("second", Outcome.COMPLETED, "its own")
