@@ -46,6 +46,35 @@ class Page:
     free_text: bool = True
 
 
+@dataclass(frozen=True)
+class Pick:
+    indexes: list[int]
+    text: str | None = None
+
+
+def deal(pages: list[Page], choices: list[str], text: str | None) -> list[Pick]:
+    """Each page takes its options from the front, and the text goes to the first left over."""
+    choices, picks = list(choices), []
+    for page in pages:
+        indexes = [require_option(choices.pop(0), page.options)] if choices else []
+        while page.multiple and choices:
+            if (index := find_option(choices[0], page.options)) is None or index in indexes:
+                break
+            indexes.append(index)
+            choices.pop(0)
+        if text is not None and page.free_text and not choices and (page.multiple or not indexes):
+            picks.append(Pick(indexes, text))
+            text = None
+        elif indexes:
+            picks.append(Pick(indexes))
+        else:
+            break
+    if choices or text is not None:
+        extra = choices[0] if choices else text
+        raise TermdriveError(f"No question takes {extra!r}, so nothing was answered.")
+    return picks
+
+
 @dataclass
 class Questions:
     id: str
@@ -71,32 +100,12 @@ class Questions:
         )
 
     async def answer(self, choices: list[str], text: str | None) -> bool:
-        """Each page takes its options from the front, and the text goes to the first left over.
-
-        False while pages are left.
-        """
-        choices, answers = list(choices), list(self._answers)
-        for page in self.pages[len(answers) :]:
-            chosen = [page.options[require_option(choices.pop(0), page.options)]] if choices else []
-            while page.multiple and choices:
-                index = find_option(choices[0], page.options)
-                if index is None or page.options[index] in chosen:
-                    break
-                chosen.append(page.options[index])
-                choices.pop(0)
-            if (
-                text is not None
-                and page.free_text
-                and not choices
-                and (page.multiple or not chosen)
-            ):
-                chosen, text = [*chosen, text], None
-            if not chosen:
-                break
-            answers.append(chosen)
-        if choices or text is not None:
-            extra = choices[0] if choices else text
-            raise TermdriveError(f"No question takes {extra!r}, so nothing was answered.")
+        """False while pages are left."""
+        pages = self.pages[len(self._answers) :]
+        answers = self._answers + [
+            [page.options[index] for index in pick.indexes] + ([pick.text] if pick.text else [])
+            for page, pick in zip(pages, deal(pages, choices, text), strict=False)
+        ]
         if len(answers) < len(self.pages):
             self._answers = answers
             return False

@@ -71,8 +71,8 @@ class Chooser:
     def _left(self, place: int) -> Callable[[Reading], bool]:
         return lambda reading: not (panel := self._ours(reading)) or focus_of(panel) != place
 
-    async def commit(self, place: int, key: bytes = ENTER) -> None:
-        """Press `key` on that row until the panel has gone."""
+    async def commit(self, place: int, key: bytes = ENTER, once: bool = False) -> None:
+        """Press `key` on that row until the panel has gone, or only `once`."""
 
         def gone(reading: Reading) -> bool:
             return not self._ours(reading)
@@ -82,6 +82,8 @@ class Chooser:
             self._driver.press(key)
             if await self._driver.watch(gone, seconds):
                 return
+            if once:
+                break
             # An arrow that works proves that our key was read and ignored, and is not still on
             # its way to whatever opens next. Down, if it can: in a composer, Up recalls a prompt.
             panel = self.panel

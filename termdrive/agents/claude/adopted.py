@@ -116,8 +116,6 @@ class AdoptedClaude(TerminalClaude):
 
     async def answer(self, dialog: Dialog, choices: list[str], text: str | None) -> None:
         self._pane.refresh()
-        if not self.dialogs.shown or self.dialogs.shown.id != dialog.id:
-            raise TermdriveError("The dialog closed first, so nothing was answered.")
         await super().answer(dialog, choices, text)
 
     async def interrupt(self) -> bool:

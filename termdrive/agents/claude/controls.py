@@ -4,7 +4,7 @@ import re
 from collections.abc import Awaitable, Callable
 
 from termdrive.driver.dialogs import Chooser, focus_of, place_of
-from termdrive.driver.driver import ESCAPE, LEFT, RIGHT, SHIFT_TAB, STEP_SECONDS, Driver
+from termdrive.driver.driver import DOWN, ESCAPE, LEFT, RIGHT, SHIFT_TAB, STEP_SECONDS, UP, Driver
 from termdrive.errors import TermdriveError
 from termdrive.recognizers.claude.notices import blocks
 from termdrive.recognizers.reading import DialogKind, Option, Panel, Reading
@@ -69,7 +69,7 @@ class Controls:
 
     async def choose(self, name: str, value: str) -> Control:
         panel = await self._open(name)
-        chooser = Chooser(self._driver, panel, *([(LEFT, RIGHT)] if name == "effort" else []))
+        chooser = Chooser(self._driver, panel, (LEFT, RIGHT) if name == "effort" else (UP, DOWN))
         try:
             options = list(panel.options)
             if name == "model" and _find(value, options) is None:
@@ -77,8 +77,10 @@ class Controls:
             labels = [_model_id(option) for option in options]
             if (index := _find(value, options)) is None:
                 listed = f"The picker has only: {', '.join(labels)}."
-                outcome = Effect.NEEDS_RESTART if name == "model" else Effect.UNSUPPORTED
-                return Control(name, value, outcome, listed, labels)
+                if name == "effort":
+                    return Control(name, value, Effect.UNSUPPORTED, listed, labels)
+                unchecked = f"{listed} This name is kept unchecked; if it is a slip, set another."
+                return Control(name, value, Effect.NEEDS_RESTART, unchecked, labels)
             if not _OFFERS_SESSION_ONLY.search(panel.hints):
                 detail = "This Claude would save the choice in your settings."
                 return Control(name, value, Effect.NEEDS_RESTART, detail)

@@ -9,11 +9,12 @@ from dataclasses import dataclass, field
 from termdrive.agents.choices import ALWAYS, ONCE, REJECT, find_option, require_one, require_option
 from termdrive.agents.claude.gate import Tool, ToolGate
 from termdrive.agents.claude.prose import prepare
+from termdrive.agents.requests import Page, Pick, deal, page_of
 from termdrive.driver.dialogs import Chooser, identity, place_of
-from termdrive.driver.driver import SPACE, Driver
+from termdrive.driver.driver import ESCAPE, SPACE, Driver
 from termdrive.errors import TermdriveError
 from termdrive.hosts.keys import PASTE_END, PASTE_START
-from termdrive.recognizers.reading import DialogKind, Draft, Panel
+from termdrive.recognizers.reading import DialogKind, Draft, Panel, squash
 from termdrive.spec import POLICIES, Spec
 from termdrive.values import Dialog
 
@@ -24,6 +25,7 @@ _HALF_DRAWN_SECONDS = 0.6
 _CHANGES_MODE = re.compile(r"switch to|\bmode\b|all edits|accept edits|shift\+tab|bypass")
 _FREE_TEXT = ("Type something", "Tell Claude what", "Type here to")
 _SUBMIT = "Submit answers"
+_CANCEL = "cancel"
 
 
 @dataclass
@@ -40,7 +42,7 @@ class Shown:
         return fresh and self.panel.kind is DialogKind.OTHER
 
     def as_dialog(self) -> Dialog:
-        panel, tool = self.panel, self.tool
+        panel, tool, page = self.panel, self.tool, _page(self.panel)
         return Dialog(
             self.id,
             panel.kind,
@@ -49,8 +51,8 @@ class Shown:
             panel.body,
             tool=tool.name if tool else None,
             input=tool.input if tool else None,
-            multiple=any(option.checked is not None for option in panel.options),
-            free_text=_text_row(panel) is not None,
+            multiple=page.multiple,
+            free_text=page.free_text,
         )
 
 
@@ -92,6 +94,13 @@ class Dialogs:
             return panel.labels[panel.selected]
         return "Yes" if "API key" in panel.title and "Yes" in panel.labels else None
 
+    async def until_it_listens(self, id: str) -> None:
+        """Call it before the keys are held: until then, a person's answer comes first."""
+        if self.shown:
+            await asyncio.sleep(self.shown.since + _DEAF_SECONDS - time.monotonic())
+        if self.shown is None or self.shown.id != id:
+            raise TermdriveError("The dialog closed first, so nothing was answered.")
+
     async def answer(self, choices: list[str], text: str | None) -> None:
         shown = self.shown
         assert shown
@@ -102,50 +111,34 @@ class Dialogs:
             raise TermdriveError(
                 "A draft has the keyboard, so nothing was answered; see `termdrive clear`."
             )
-        await asyncio.sleep(shown.since + _DEAF_SECONDS - time.monotonic())
-        if self.shown is not shown:
-            raise TermdriveError("The dialog closed first, so nothing was answered.")
         if panel.kind is DialogKind.QUESTION:
-            await self._answer_pages(list(choices), text)
-        elif text is not None:
-            await self._write_in(panel, text)
-        else:
-            index = _option(panel, require_one(choices), shown.tool)
-            await Chooser(self._driver, panel).commit(place_of(panel, index))
+            return await self._answer_pages(_picks(shown, choices, text))
+        if text is not None:
+            return await self._write_in(panel, text)
+        choice = require_one(choices)
+        if panel.kind is DialogKind.PICKER and choice.lower() == _CANCEL:
+            self._driver.press(ESCAPE)
+            await self._driver.expect("the picker to close", lambda _: self.shown is not shown)
+            return
+        place = place_of(panel, _option(panel, choice, shown.tool))
+        await Chooser(self._driver, panel).commit(place, once=self._gate.has_twin(panel))
 
-    async def _answer_pages(self, choices: list[str], text: str | None) -> None:
-        """Each page takes its options from the front, and the text goes to the first left over."""
-        while panel := self._driver.reading.dialog:
-            chooser = Chooser(self._driver, panel)
-            if panel.labels[:1] == [_SUBMIT]:
-                return await chooser.commit(_option(panel, choices[0]) if choices else 0)
-            if not choices and text is None:
-                return
-            if any(option.checked is not None for option in panel.options):
-                await self._tick(chooser, choices, text)
-                text = text if choices else None
-            elif choices and not (
-                text is not None and _option(panel, choices[0]) == _text_row(panel)
-            ):
-                if _option(panel, choices[0]) == _text_row(panel):
-                    raise TermdriveError("That option takes your own words; give them with --text.")
-                await chooser.commit(_option(panel, choices.pop(0)))
+    async def _answer_pages(self, picks: list[Pick]) -> None:
+        for pick in picks:
+            panel = self._driver.reading.dialog
+            if panel is None or panel.kind is not DialogKind.QUESTION:
+                raise TermdriveError("The questions closed midway; see `termdrive status`.")
+            if _page(panel).multiple:
+                await self._tick(Chooser(self._driver, panel), pick.indexes, pick.text)
+            elif pick.text is not None:
+                await self._write_in(panel, pick.text)
             else:
-                assert text is not None
-                await self._write_in(panel, text)
-                choices, text = choices[1:], None
-            following = self._driver.reading.dialog
-            if not following or following.kind is not DialogKind.QUESTION:
-                return
+                await Chooser(self._driver, panel).commit(pick.indexes[0])
+        if (review := self._driver.reading.dialog) and review.labels[:1] == [_SUBMIT]:
+            await Chooser(self._driver, review).commit(0)
 
-    async def _tick(self, chooser: Chooser, choices: list[str], text: str | None) -> None:
-        panel, wanted = chooser.panel, set[int]()
-        while choices and (index := find_option(choices[0], panel.labels)) not in (None, *wanted):
-            assert index is not None
-            wanted.add(index)
-            choices.pop(0)
-        if choices and not wanted:
-            require_option(choices[0], panel.labels)
+    async def _tick(self, chooser: Chooser, wanted: list[int], text: str | None) -> None:
+        panel = chooser.panel
         boxes = [n for n, option in enumerate(panel.options) if option.checked is not None]
         for index in boxes[:-1]:  # The last box is the row for free text.
             if panel.options[index].checked != (index in wanted):
@@ -155,7 +148,7 @@ class Dialogs:
                     "the box to change",
                     lambda _, n=index: chooser.panel.options[n].checked == (n in wanted),  # type: ignore[misc]
                 )
-        if text is not None and not choices:
+        if text is not None:
             await self._type(chooser, boxes[-1], text)
         await chooser.commit(len(boxes))
 
@@ -175,6 +168,24 @@ class Dialogs:
         await self._driver.expect(
             "our text to show", lambda _: not chooser.panel.labels[row].startswith(_FREE_TEXT)
         )
+
+
+def _page(panel: Panel) -> Page:
+    multiple = any(option.checked is not None for option in panel.options)
+    return Page(panel.title, panel.labels, multiple, _text_row(panel) is not None)
+
+
+def _picks(shown: Shown, choices: list[str], text: str | None) -> list[Pick]:
+    """All of an answer is checked before a key is pressed. The tool tells of the later pages."""
+    panel, row = shown.panel, _text_row(shown.panel)
+    if choices and text is not None and row is not None:
+        choices = choices[:-1] if find_option(choices[-1], panel.labels) == row else choices
+    asked = [page_of(q) for q in shown.tool.input.get("questions", [])] if shown.tool else []
+    here = (n for n, page in enumerate(asked) if squash(page.title) == squash(panel.title))
+    picks = deal([_page(panel), *asked[next(here, len(asked)) + 1 :]], choices, text)
+    if row in picks[0].indexes:
+        raise TermdriveError("That option takes your own words; give them with --text.")
+    return picks
 
 
 def _text_row(panel: Panel) -> int | None:

@@ -6,7 +6,7 @@ has ended. So no key of ours can meet a dialog that we have not read.
 """
 
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
@@ -30,12 +30,14 @@ class Tool:
     suggests_mode: bool = False
     """One of its dialog's options changes the permission mode."""
     earlier_children: set[int] = field(default_factory=set)
+    subagents: set[str] = field(default_factory=set)
 
 
 class ToolGate:
     def __init__(self, changed: Signal, pid: Callable[[], int | None]) -> None:
         self._changed, self._pid = changed, pid
         self.tools: dict[str, Tool] = {}
+        self._waiting: dict[str, Tool] = {}
         self._shut = False
         self._wanted_at = float("-inf")
 
@@ -55,11 +57,13 @@ class ToolGate:
             self._wanted_at = time.monotonic()
         return bool(undecided)
 
-    async def admit(self, hook: Json) -> None:
+    async def admit(self, hook: Json, first: Awaitable[object]) -> None:
+        id = hook["tool_use_id"]
+        self._waiting[id] = Tool(id, hook["tool_name"], hook["tool_input"], hook.get("agent_id"))
+        await first
         await self._changed.until(lambda: not self._shut, None)
-        tool = Tool(
-            hook["tool_use_id"], hook["tool_name"], hook["tool_input"], hook.get("agent_id")
-        )
+        if (tool := self._waiting.pop(id, None)) is None:  # Its turn was interrupted meanwhile.
+            return
         if tool.name == "Bash" and (pid := self._pid()):
             tool.earlier_children = {child.pid for child in processes.children(pid)}
         self.tools[tool.id] = tool
@@ -81,22 +85,38 @@ class ToolGate:
             tool.asked = True
             tool.suggests_mode = any(change.get("type") == "setMode" for change in suggestions)
 
-    def subagent_started(self) -> None:
+    def subagent_started(self, agent: str) -> None:
         waiting = [t for t in self.tools.values() if t.name in _SUBAGENT_TOOLS and not t.decided]
+        for tool in waiting:
+            tool.subagents.add(agent)
         if len(waiting) == 1:
             waiting[0].decided = True
 
     def agent_stopped(self, agent: str | None) -> None:
-        """None is the main agent. A tool that was refused gets no hook of its own."""
-        self.tools = {id: tool for id, tool in self.tools.items() if tool.agent != agent}
+        """None is the main agent."""
+        for tool in [*self.tools.values(), *self._waiting.values()]:
+            if tool.agent == agent:
+                self.drop(tool.id)
+
+    def drop(self, id: str) -> None:
+        """A refused or interrupted tool gets no hook, nor does a subagent that ends with it."""
+        tool = self.tools.pop(id, None) or self._waiting.pop(id, None)
+        for agent in tool.subagents if tool else ():
+            self.agent_stopped(agent)
+
+    def has_twin(self, panel: Panel) -> bool:
+        """Another tool is asking too, and its dialog may look just the same."""
+        return len([tool for tool in self._candidates(panel) if tool.asked]) > 1
 
     def behind(self, panel: Panel) -> Tool | None:
         """The tool that a dialog is about, if that is certain."""
+        candidates = self._candidates(panel)
+        return candidates[0] if len(candidates) == 1 else None
+
+    def _candidates(self, panel: Panel) -> list[Tool]:
         undecided = [tool for tool in self.tools.values() if not tool.decided]
-        if len(undecided) > 1:
-            shown = squash(panel.title + panel.body)
-            undecided = [tool for tool in undecided if _subject(tool) in shown]
-        return undecided[0] if len(undecided) == 1 else None
+        shown = squash(panel.title + panel.body)
+        return [tool for tool in undecided if len(undecided) == 1 or _subject(tool) in shown]
 
     def _is_running(self, tool: Tool) -> bool:
         """A shell that Claude started after we let the command through is running it."""

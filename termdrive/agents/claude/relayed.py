@@ -116,6 +116,7 @@ class RelayedClaude(TerminalClaude):
             )
             await asyncio.Future()  # Until the session's end cancels this task.
         try:
+            await self.dialogs.until_it_listens(shown.id)
             async with self.keyboard():
                 await self.dialogs.answer([choice], None)
         except TermdriveError:
@@ -207,8 +208,7 @@ class RelayedClaude(TerminalClaude):
                     ledger.went_on()
                 # After a crash, a prompt that Claude had not saved is sent again. So no tool
                 # may run for it before then.
-                await self.changed.until(lambda: not ledger.unsaved_prompt, 1)
-                await gate.admit(hook)
+                await gate.admit(hook, self.changed.until(lambda: not ledger.unsaved_prompt, 1))
                 if self._astray:
                     return _ASK_FIRST
             case "PermissionRequest":
@@ -217,7 +217,7 @@ class RelayedClaude(TerminalClaude):
             case "PostToolUse" | "PostToolUseFailure":
                 await gate.release(hook["tool_use_id"])
             case "SubagentStart":
-                gate.subagent_started()
+                gate.subagent_started(hook["agent_id"])
             case "SubagentStop":
                 gate.agent_stopped(hook["agent_id"])
             case "Stop" | "StopFailure" if main:

@@ -148,7 +148,7 @@ class TerminalClaude(KeptInTranscripts):
         if line.kind is not Kind.ENQUEUED:
             self.report.record(line.entry)
         if line.kind is Kind.TOOL_RESULT:
-            self.gate.tools.pop(line.entry.id, None)
+            self.gate.drop(line.entry.id)
         self.ledger.read(line)
 
     async def sync(self) -> None:
@@ -279,6 +279,7 @@ class TerminalClaude(KeptInTranscripts):
         return discarded
 
     async def answer(self, dialog: Dialog, choices: list[str], text: str | None) -> None:
+        await self.dialogs.until_it_listens(dialog.id)
         if self.terminal.in_use:
             raise NotNow(Reason.TYPING)
         async with self.keyboard():

@@ -2,6 +2,7 @@
 
 import json
 import re
+import time
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
@@ -68,28 +69,28 @@ def test_always_is_refused_where_allowing_a_folder_would_change_the_mode(box, re
         assert session.wait(30).mode == "default"
 
 
-def test_a_late_answer_never_lands_on_the_next_dialog(claude, attach, box):
+def test_a_late_answer_never_lands_on_the_next_dialog(claude, attach, box, cli):
     person = attach(claude)
     claude.send("[[bash touch one]] [[bash touch two]]")
     first = dialog_of(claude, "permission")
-    until(
-        lambda: (
-            person.type("1") or "touch two\n" in claude.screen() or (box.project / "one").exists()
-        ),
-        every=1,
-    )
+    time.sleep(0.5)  # Claude ignores keys for 0.35 s after a dialog opens.
+    person.type("1")
     person.sees("╌\n touch two")
-    with pytest.raises(termdrive.TermdriveError, match="answered at the keyboard"):
-        claude.answer("once")
-    with pytest.raises(termdrive.TermdriveError, match="is closed"):
-        claude.answer("once", dialog=first.id)
+    cli("ls")
+    list(termdrive.connect("api").events(follow=True, timeout=0.1))
+    assert "answered at the keyboard" in cli("answer", "api", "once", code=1).stderr
+    cli("status", "api")
+    for id in (None, first.id):
+        with pytest.raises(termdrive.TermdriveError, match="is closed"):
+            claude.answer("once", dialog=id)
     assert not (box.project / "two").exists()
 
 
-def test_a_dialog_over_a_draft_is_not_answered_through_it(claude, attach):
+def test_a_dialog_over_a_draft_is_not_answered_through_it(claude, attach, model):
     person = attach(claude)
-    claude.send("[[slow 1.5]] [[bash touch ran]]")
+    claude.send("[[hold]] [[bash touch ran]]")
     person.drafts(claude, "my words")
+    model.release()
     dialog_of(claude, "permission")
     with pytest.raises(termdrive.TermdriveError, match="draft has the keyboard"):
         claude.answer("once")
@@ -126,6 +127,30 @@ def test_pages_can_be_answered_one_at_a_time(claude):
         claude.answer("nothing like it")
     claude.answer("D")
     assert message.wait(30).text == "Finished."
+
+
+@pytest.mark.parametrize(
+    ("script", "options", "text"),
+    [
+        ("askmany Q?|Red|Green|Blue", ["Red", "Gren", "Blue"], None),
+        ("ask Q?|A|B", ["A"], "because"),
+        ("ask Q?|A|B || Two?|C|D", ["A", "Z"], None),
+    ],
+)
+def test_an_answer_with_a_part_that_fits_nowhere_presses_nothing(claude, script, options, text):
+    claude.send(f"[[{script}]]")
+    dialog = dialog_of(claude, "question")
+    with pytest.raises(termdrive.TermdriveError, match=r"No question takes|no single option"):
+        claude.answer(*options, text=text)
+    assert claude.status().dialog == dialog
+    assert "✔]" not in claude.screen()
+
+
+def test_a_picker_that_a_command_opened_is_shown_and_can_be_cancelled(claude, cli):
+    assert "OPTION|cancel" in cli("command", "api", "theme").stderr
+    message = claude.send("behind it")
+    cli("answer", "api", "cancel")
+    assert message.wait(30).text == "Noted."
 
 
 def test_a_plan_is_sent_back_with_words_or_approved(box, version, model):
