@@ -12,11 +12,13 @@ from termdrive.sessions.store import Record, Store
 from termdrive.values import Delivery, Json, Reason, Receipt, State, Status
 
 
-@dataclass(frozen=True)
+@dataclass
 class Link:
     home: Home
     key: int
     name: str
+    dialog: str | None = None
+    """The dialog that this caller was last shown, and so the one that it means to answer."""
 
     @contextmanager
     def stored(self) -> Iterator[tuple[Store, Record]]:
@@ -32,7 +34,9 @@ class Link:
             return channel.call(op, **arguments)
 
     def status(self, told: Json) -> Status:
-        return with_terminal(Status.from_json(told), self.record())
+        status = with_terminal(Status.from_json(told), self.record())
+        self.dialog = status.dialog.id if status.dialog else None
+        return status
 
 
 def with_terminal(status: Status, record: Record) -> Status:

@@ -54,6 +54,7 @@ class Message:
                 raise
             return self._reply()
         self.receipt = Receipt.from_json(result["receipt"])
+        self._link.dialog = result["dialog"] and result["dialog"]["id"]
         if result["timed_out"]:
             raise TimedOut(f"No reply after {timeout:g} s; {self._fate()}.", asdict(self.receipt))
         if result["dialog"]:

@@ -1,6 +1,7 @@
 """A session, as a program sees it."""
 
 import os
+import sys
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, suppress
 from dataclasses import asdict, replace
@@ -136,25 +137,33 @@ class Session:
             with self._link.stored() as (store, record):
                 catch_up(store, record)
         with self._link.stored() as (store, record):
-            return History(store, record.key).page(limit, before)
+            return History(store, record.key).page(limit and min(limit, sys.maxsize), before)
 
     def events(
         self, after: int = 0, follow: bool = False, timeout: float | None = None
     ) -> Iterator[Json]:
         """Those numbered above `after`. Following ends on exit, or after `timeout` s of quiet."""
-        waited = False
+        waited, after = False, min(max(after, 0), sys.maxsize)
         while True:
             with self._link.stored() as (store, record):
                 events = store.events(record.key, after, _EVENTS_AT_ONCE)
-            yield from events
+            for event in events:
+                if event["type"] == "dialog":
+                    self._link.dialog = event["dialog"]["id"]
+                yield event
             if events:
                 after, waited = events[-1]["seq"], False
             elif not follow or waited:
                 return
             else:
                 waited = True
-                with suppress(SessionExited):
+                try:
                     self._link.call("news", after=after, timeout=timeout)
+                except SessionExited:
+                    from termdrive.sessions.lifecycle import note_crash
+
+                    with self._link.stored() as (store, record):
+                        note_crash(store, record, patience=1)  # Its sockets close before it ends.
 
     def diff(self) -> list[Json]:
         """The files that the agent changed, each with its `file` and `patch`."""
@@ -178,14 +187,14 @@ class Session:
         choices = [str(option) for option in options]
         if not choices and text is None:
             raise UsageError("Give an option or --text; `termdrive status` shows the dialog.")
-        policy = None
-        if remember:
-            shown = self.status().dialog
-            policy, dialog = policy_for(shown, choices), dialog or (shown and shown.id) or None
+        dialog = dialog or self._link.dialog
+        policy = policy_for(self.status().dialog, choices) if remember else None
         text = None if text is None else check_prompt(text)
         try:
             status = self._link.status(
-                self._link.call("answer", choices=choices, text=text, id=dialog)
+                self._link.call(
+                    "answer", choices=choices, text=text, id=dialog or self._link.dialog
+                )
             )
         except SessionExited:
             if policy is None or policy[1] != "reject":  # Refusing trust makes Claude exit.
@@ -197,6 +206,7 @@ class Session:
 
     def interrupt(self) -> bool:
         """End the running turn. False if there was none."""
+        self._link.dialog = None
         return bool(self._link.call("interrupt"))
 
     def set(
@@ -327,7 +337,7 @@ def ls() -> list[Status]:
         trouble: dict[int, TermdriveError] = {}
         for key, channel in channels.items():
             try:
-                channel.request("status")
+                channel.request("status", onlooker=True)
             except TermdriveError as error:
                 trouble[key] = error
         found = []

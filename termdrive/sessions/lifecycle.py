@@ -79,6 +79,7 @@ class Launch:
     def _claim(self, record: Record, owned: bool) -> Run:
         store, me = self._store, processes.identify(os.getpid())
         folder = store.home.session(record.key)
+        note_crash(store, record)
         with store.transaction():
             record = store.keyed(record.key)
             if is_live(record):
@@ -158,6 +159,19 @@ def is_live(record: Record) -> bool:
     return record.run is not None and processes.find(*record.run.process) is not None
 
 
+def note_crash(store: Store, record: Record, patience: float = 0) -> None:
+    """Give a run that was killed the last event that it could not write itself."""
+    if not (record.run and record.run.port):
+        return
+    runner = processes.find(*record.run.process)
+    if runner and processes.outliving([runner], patience):
+        return
+    with suppress(StoreError), store.transaction():
+        last = store.events(record.key, store.last_event(record.key) - 1, 1)
+        if store.keyed(record.key).run == record.run and last and last[0].get("state") != "exited":
+            store.add_event(record.key, "state", {"state": "exited"})
+
+
 def stop(store: Store, key: int, run: Run | None = None) -> None:
     """Return once no process of the session is left, whether or not its runner cooperates."""
     record = store.keyed(key)
@@ -169,6 +183,7 @@ def stop(store: Store, key: int, run: Run | None = None) -> None:
             channel.call("stop")
             processes.outliving([runner], _STOP_SECONDS)
     _sweep(run)
+    note_crash(store, record)
     if (current := store.keyed(key).run) and current.id == run.id and run.port:  # It crashed.
         agents.adapter(record.spec).abandon(record.memory)
     shared.end_unused(store.home.servers)

@@ -36,8 +36,8 @@ class Service:
 
     # Looking
 
-    async def status(self) -> Status:
-        return self._watcher.status()
+    async def status(self, onlooker: bool = False) -> Status:
+        return self._watcher.status(onlooker)
 
     async def ready(self, timeout: float) -> Status:
         await self._until(lambda: self._watcher.view().state is not State.STARTING, timeout)
@@ -57,7 +57,7 @@ class Service:
         await journal.written.until(
             lambda: self._watcher.ended or journal.store.last_event(journal.key) > after, timeout
         )
-        self._watcher.tell(self._watcher.view().dialog)
+        self._watcher.tell(self._watcher.view().dialog, onlooker=True)
 
     async def sync(self) -> None:
         if self._watcher.started and not self._watcher.ended:
@@ -95,7 +95,7 @@ class Service:
         def decided() -> bool:
             state = self._message(id).state
             looked_at = self._courier.rounds > rounds or not self._watcher.started
-            return state is not WRITING and (state is not HELD or looked_at)
+            return state is not WRITING and (state is not HELD or looked_at or self._commanding)
 
         def blinking() -> bool:
             return self._message(id).reason is Reason.NO_COMPOSER
@@ -179,7 +179,8 @@ class Service:
 
     async def _command(self, action: Callable[[], Awaitable[str]]) -> str:
         async def marked() -> str:
-            self._commanding = True
+            self._commanding, self._outbox.obstacle = True, Reason.BUSY
+            self._changed.notify()
             try:
                 return await action()
             finally:

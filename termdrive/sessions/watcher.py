@@ -45,11 +45,13 @@ class Watcher:
             return View(State.EXITED)
         return self._agent.view() if self.started else View(State.STARTING)
 
-    def tell(self, dialog: Dialog | None) -> Dialog | None:
-        self.shown = dialog.id if dialog else self.shown
+    def tell(self, dialog: Dialog | None, onlooker: bool = False) -> Dialog | None:
+        """That an onlooker knows of the next dialog does not make a late answer timely."""
+        if dialog and not (onlooker and self.overtaken and self.shown):
+            self.shown = dialog.id
         return dialog
 
-    def status(self) -> Status:
+    def status(self, onlooker: bool = False) -> Status:
         view, spec = self.view(), self._courier.spec
         return replace(
             stored_status(replace(self.record, spec=spec), pending=self._outbox.pending()),
@@ -59,7 +61,7 @@ class Watcher:
             model=view.model or self._agent.spec.model,
             effort=view.effort or self._agent.spec.effort,
             mode=view.mode or self._last.mode,
-            dialog=self.tell(view.dialog),
+            dialog=self.tell(view.dialog, onlooker),
             scheduled=dict(self._courier.scheduled),
             capabilities=sorted(self._agent.capabilities),
             pid=view.pid,

@@ -5,6 +5,7 @@ import os
 import signal
 import subprocess
 
+import psutil
 import pytest
 
 import termdrive
@@ -92,16 +93,20 @@ def test_an_agents_output_cannot_drive_the_readers_terminal(claude, cli, model):
     )
 
 
-def test_events_follow_resumes_and_ends_with_the_session(claude, box):
+@pytest.mark.parametrize("killed", [False, True])
+def test_events_follow_resumes_and_ends_with_the_session(claude, box, killed):
     after = claude.status().last_event
     argv = [*TERMDRIVE, "events", "api", "--follow", "--after", str(after)]
     with subprocess.Popen(argv, env=box.env, stdout=subprocess.PIPE) as follower:
         claude.ask("hello", timeout=30)
         events = [json.loads(follower.stdout.readline())]
-        claude.stop()
+        (psutil.Process(claude.status().runner_pid).kill if killed else claude.stop)()
         events += map(json.loads, follower.stdout)
     assert [event["seq"] for event in events] == list(range(after + 1, after + 1 + len(events)))
     assert events[-1]["state"] == "exited"
+    claude.resume(box.env)
+    assert [event.get("state") for event in claude.events()].count("exited") == 1
+    assert (list(claude.events(10**30)), claude.transcript(10**30)) == ([], claude.transcript())
 
 
 def test_ls_watch_is_live_and_completion_knows_the_names(claude, terminal, box):
@@ -128,6 +133,8 @@ def test_doctor_reports_versions_and_says_what_to_do(box, cli):
     assert found["claude"]["text"].startswith(tools.CLAUDE)
     (box.state / "config.toml").write_text("hots = 'pty'")
     assert "did you mean 'host'" in cli("doctor", code=1).stdout
+    (box.state / "config.toml").write_text("profiles.odd = { agent = 'claude', mode = 'plann' }")
+    assert "profile odd" in cli("doctor", code=1).stdout
 
 
 @pytest.mark.parametrize(
