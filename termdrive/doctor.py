@@ -10,6 +10,7 @@ from typing import Literal
 
 from termdrive import config, vendors
 from termdrive.agents import find_program
+from termdrive.api.launching import specify
 from termdrive.errors import TermdriveError
 from termdrive.home import Home
 from termdrive.hosts import zellij_install
@@ -32,6 +33,7 @@ def examine() -> Iterator[Finding]:
         yield Finding("ok", "config", f"{home.config}{used}")
     except TermdriveError as error:
         yield Finding("problem", "config", str(error))
+    yield from _profiles(settings)
     try:
         with Store(home) as store:
             yield Finding("ok", "store", f"{len(store.sessions())} sessions in {home.root}")
@@ -42,6 +44,15 @@ def examine() -> Iterator[Finding]:
     if not any(finding.level == "ok" for finding in agents):
         yield Finding("problem", "agents", "None works; run `termdrive install claude`.")
     yield from _hosts(home)
+
+
+def _profiles(settings: config.Config) -> Iterator[Finding]:
+    for name, profile in settings.profiles.items():
+        try:
+            if profile.agent:
+                specify(profile.agent, {"profile": name})
+        except TermdriveError as error:
+            yield Finding("problem", f"profile {name}", str(error))
 
 
 def _agent(name: str, settings: config.Config) -> Finding:

@@ -82,7 +82,7 @@ _EXPLANATIONS = {
     Reason.EXITED: "the session has exited; it goes out after `termdrive resume {name}`",
     Reason.NO_EVIDENCE: f"it was written, but the agent never confirmed it; {_RETRY}",
     Reason.DROPPED: f"it left the agent's queue without being taken; {_RETRY}",
-    Reason.REFUSED: "the agent refused it",
+    Reason.REFUSED: "it cannot go as it is; correct that, and send it anew",
     Reason.WITHDRAWN: "it was withdrawn before it was written",
     Reason.EXPIRED: "it was held for longer than allowed, and never written",
 }
@@ -140,7 +140,8 @@ class Dialog:
         options = [f"  {number}. {label}" for number, label in enumerate(self.options, 1)]
         lines = [f"{self.kind}: {self.title}", *self.body.splitlines(), *options]
         if session and self.kind != "other" and (options or self.free_text):
-            choice = "once|always|reject" if self.kind == "permission" else "OPTION"
+            words = {"permission": "once|always|reject", "picker": "OPTION|cancel"}
+            choice = words.get(self.kind, "OPTION")
             choice = choice if options else "--text TEXT"
             lines.append(f"Answer with: termdrive answer {session} {choice} --dialog {self.id}")
         elif session:

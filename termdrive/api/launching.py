@@ -155,6 +155,8 @@ def _checked(spec: Spec) -> Spec:
             f"A thinking budget and SDK options are unsupported in the {spec.runtime} runtime; "
             "use claude with --runtime sdk."
         )
+    if any("\ud800" <= char <= "\udfff" for char in spec.title or ""):
+        raise UsageError("The title is not valid UTF-8; convert it and try again.")
     if "env" in spec.sdk_options:
         raise UsageError("SDK options are stored, so they take no env; use a profile's env.")
     if spec.server_url:

@@ -7,7 +7,7 @@ import typer
 import termdrive
 from termdrive import Effect
 from termdrive.cli.options import AsJson, Name
-from termdrive.cli.output import report, report_status
+from termdrive.cli.output import complain, report, report_status
 
 
 def set_(
@@ -39,8 +39,11 @@ def command_(
     """Run one of the agent's slash commands.
 
     Example: termdrive command api review "the last commit" """
-    output = termdrive.connect(name).command(command, " ".join(arguments or ()))
+    session = termdrive.connect(name)
+    output = session.command(command, " ".join(arguments or ()))
     report({"output": output}, as_json, output)
+    if dialog := session.status().dialog:
+        complain(f"It opened a dialog.\n{dialog.describe(name)}")
 
 
 def compact_(name: Name, as_json: AsJson = False) -> None:

@@ -68,8 +68,10 @@ def clear_(name: Name, yes: Yes = False, as_json: AsJson = False) -> None:
 
     Example: termdrive clear api --yes"""
     session = termdrive.connect(name)
-    session.screen()  # A session that has exited has no composer to clear.
-    if (draft := session.status().draft) is None:
+    status = session.status()
+    if status.state is termdrive.State.EXITED:
+        raise termdrive.SessionExited(f"{name!r} has exited; `termdrive resume {name}` reopens it.")
+    if (draft := status.draft) is None:
         return report({"discarded": None}, as_json, "There is no draft.")
     if not yes:
         complain(f"The draft is:\n{draft}")

@@ -1,7 +1,9 @@
 """Refuses a request before any route sees it. Whoever can send a prompt can run code."""
 
+import asyncio
 import hmac
 import re
+from contextlib import suppress
 
 from starlette.datastructures import Headers
 from starlette.responses import JSONResponse
@@ -26,7 +28,8 @@ class Guard:
         app = self._app
         if refusal := self._refusal(scope["path"], Headers(scope=scope)):
             app = JSONResponse({"error": refusal[1]}, refusal[0], {"connection": "close"})
-        await app(scope, receive, send)
+        with suppress(asyncio.CancelledError):  # How a shutdown ends a stream of events.
+            await app(scope, receive, send)
 
     def _refusal(self, path: str, headers: Headers) -> tuple[int, str] | None:
         host = headers.get("host", "").lower()
