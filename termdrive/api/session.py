@@ -187,14 +187,14 @@ class Session:
         choices = [str(option) for option in options]
         if not choices and text is None:
             raise UsageError("Give an option or --text; `termdrive status` shows the dialog.")
-        dialog = dialog or self._link.dialog
-        policy = policy_for(self.status().dialog, choices) if remember else None
+        dialog, policy = dialog or self._link.dialog, None
+        if remember:
+            shown = self.status().dialog
+            policy, dialog = policy_for(shown, choices), dialog or (shown and shown.id) or None
         text = None if text is None else check_prompt(text)
         try:
             status = self._link.status(
-                self._link.call(
-                    "answer", choices=choices, text=text, id=dialog or self._link.dialog
-                )
+                self._link.call("answer", choices=choices, text=text, id=dialog)
             )
         except SessionExited:
             if policy is None or policy[1] != "reject":  # Refusing trust makes Claude exit.

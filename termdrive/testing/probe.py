@@ -46,11 +46,12 @@ class _Trial:
         _require(self.model.prompts == ["check the lo", "build done"], "the prompts were mixed")
 
     def queueing(self) -> None:
-        self.session.send("[[slow 3]]")
+        self.session.send("[[hold]]")
         until(lambda: self.model.requests)
         steer = self.session.send("[[say steered]]", "steer")
         until(lambda: steer.refresh().state != "held")
         self.keep("queued")
+        self.model.release()
         _require(steer.state == "queued", f"a steer was {steer.state}, not queued")
         _require(steer.wait(_SECONDS).text == "steered", "a steer got the wrong reply")
 
