@@ -24,6 +24,7 @@ _CODEX_CONFIG = """\
 model = "alpha"
 model_provider = "scripted"
 check_for_update_on_startup = false
+disable_paste_burst = true  # Or Enter straight after a test's typing would be a line break.
 analytics.enabled = false
 features.plugins = false
 features.apps = false
