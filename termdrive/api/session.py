@@ -160,10 +160,10 @@ class Session:
                 try:
                     self._link.call("news", after=after, timeout=timeout)
                 except SessionExited:
-                    from termdrive.sessions.lifecycle import note_crash
+                    from termdrive.sessions.lifecycle import see_out
 
                     with self._link.stored() as (store, record):
-                        note_crash(store, record, patience=1)  # Its sockets close before it ends.
+                        see_out(store, record)
 
     def diff(self) -> list[Json]:
         """The files that the agent changed, each with its `file` and `patch`."""

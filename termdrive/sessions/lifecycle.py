@@ -79,7 +79,7 @@ class Launch:
     def _claim(self, record: Record, owned: bool) -> Run:
         store, me = self._store, processes.identify(os.getpid())
         folder = store.home.session(record.key)
-        note_crash(store, record)
+        see_out(store, record)
         with store.transaction():
             record = store.keyed(record.key)
             if is_live(record):
@@ -159,13 +159,16 @@ def is_live(record: Record) -> bool:
     return record.run is not None and processes.find(*record.run.process) is not None
 
 
-def note_crash(store: Store, record: Record, patience: float = 0) -> None:
-    """Give a run that was killed the last event that it could not write itself."""
+def see_out(store: Store, record: Record) -> None:
+    """Wait for a runner that is on its way out. A killed one gets the exit event that it lacks."""
     if not (record.run and record.run.port):
         return
-    runner = processes.find(*record.run.process)
-    if runner and processes.outliving([runner], patience):
-        return
+    if runner := processes.find(*record.run.process):
+        with suppress(SessionExited), Channel(record) as channel:
+            if channel.call("status", onlooker=True)["state"] != "exited":
+                return
+        if processes.outliving([runner], _STOP_SECONDS):
+            return
     with suppress(StoreError), store.transaction():
         last = store.events(record.key, store.last_event(record.key) - 1, 1)
         if store.keyed(record.key).run == record.run and last and last[0].get("state") != "exited":
@@ -183,7 +186,7 @@ def stop(store: Store, key: int, run: Run | None = None) -> None:
             channel.call("stop")
             processes.outliving([runner], _STOP_SECONDS)
     _sweep(run)
-    note_crash(store, record)
+    see_out(store, record)
     if (current := store.keyed(key).run) and current.id == run.id and run.port:  # It crashed.
         agents.adapter(record.spec).abandon(record.memory)
     shared.end_unused(store.home.servers)

@@ -3,7 +3,6 @@
 import random
 import threading
 import time
-from contextlib import suppress
 
 import psutil
 import pytest
@@ -60,7 +59,7 @@ def test_kill_9_at_any_moment_loses_and_doubles_nothing(box, model, rounds):
             session.send(text)
         time.sleep(chance.uniform(0, 0.5))
         victim.kill()
-        until(lambda: session.status().state == "exited" and not _alive(runner))
+        until(lambda: session.status().state == "exited")
         session.resume(box.env)
         status = session.wait(60)
         assert (status.pending, status.draft) == ([], None)
@@ -70,12 +69,6 @@ def test_kill_9_at_any_moment_loses_and_doubles_nothing(box, model, rounds):
     assert [
         heard.count(text + "\n") + model.requests[-1].prompts.count(text) for text in texts
     ] == [1] * len(texts)
-
-
-def _alive(process):
-    with suppress(psutil.Error):
-        return process.status() != psutil.STATUS_ZOMBIE
-    return False
 
 
 @pytest.mark.posix
