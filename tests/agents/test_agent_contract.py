@@ -82,7 +82,8 @@ def test_a_steer_joins_the_turn_or_waits_for_it_and_outlives_an_interrupt(start,
         (model.release if script == "hold" else session.interrupt)()
         session.wait(30)
         # Codex breaks off its reply for a steer, so the interrupt may find that already taken.
-        if start.kind == "codex" and steer.refresh().receipt.outcome == "interrupted":
+        outcome = steer.refresh().receipt.outcome
+        if (start.kind, script, outcome) == ("codex", "slow 30", "interrupted"):
             session.ask("go on", timeout=30)
         else:
             assert steer.wait(30).text == f"steered {script}"

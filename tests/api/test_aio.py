@@ -28,7 +28,7 @@ def test_a_cancelled_wait_leaves_the_session_sound_and_no_thread_behind(box, mod
                 await asyncio.wait_for(asyncio.gather(*waits), 0.5)
             until(lambda: threading.active_count() <= threads + 2)
             model.release()
-            assert (await message.wait(30)).text.endswith("late")
+            assert (await message.wait(30)).text == "Working on it.\nlate"
             assert (await session.ask("[[say next]]")).text == "next"
 
     asyncio.run(scenario())
