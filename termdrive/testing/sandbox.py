@@ -20,6 +20,13 @@ from termdrive.testing.person import TERMDRIVE, Person
 
 # Windows programs do not start without these.
 _KEPT = ("PATH", "SYSTEMROOT", "COMSPEC", "PATHEXT", "PROGRAMFILES")
+_SUBSCRIPTION = {
+    "accessToken": "fake",
+    "refreshToken": "fake",
+    "expiresAt": 4102444800000,
+    "scopes": ["user:inference", "user:profile"],
+    "subscriptionType": "max",
+}
 _CODEX_CONFIG = """\
 model = "alpha"
 model_provider = "scripted"
@@ -81,6 +88,11 @@ class Sandbox:
     def claude_settings(self, **keys: Any) -> None:
         """Set keys, such as `hooks`, in the scratch `~/.claude/settings.json`."""
         _update(self.home / ".claude/settings.json", keys)
+
+    def subscribe(self) -> None:
+        """Sign Claude in to a made-up Max plan, in place of the token in `env`."""
+        self.env.pop("ANTHROPIC_AUTH_TOKEN", None)
+        _update(self.home / ".claude/.credentials.json", {"claudeAiOauth": _SUBSCRIPTION})
 
     @contextmanager
     def active(self) -> Iterator["Sandbox"]:

@@ -9,7 +9,12 @@ from functools import cached_property
 from typing import Any
 
 _DIRECTIVE = re.compile(r"\[\[(\w+) ?(.*?)\]\](?!\])", re.S)
-_TOOL_VERBS = {"bash", "read", "write", "ask", "askmany", "plan", "tool"}
+_TOOL_VERBS = {"bash", "read", "write", "ask", "askmany", "plan", "tool", "agent", "background"}
+_NESTED = re.compile(r"\(\((\w+.*?)\)\)(?!\))", re.S)
+_GO_ON_AFTER_CUT = "Output token limit hit"
+_GO_ON_AFTER_LIMIT = "Your claude.ai usage limit has reset"
+_WAKE_UP = "<task-notification>"
+_REPORT = re.compile(r"<(result|summary)>(.*?)</\1>", re.S)
 # Agents add these beside the person's words, in the user's role.
 _INJECTED = (
     "<system-reminder>",
@@ -17,6 +22,9 @@ _INJECTED = (
     "<turn_aborted>",
     "<local-command-",
     "<command-name>",
+    _GO_ON_AFTER_CUT,
+    _GO_ON_AFTER_LIMIT,
+    _WAKE_UP,
 )
 _SUMMARY_HEADINGS = (
     "## Objective|## Requirements|## Decisions|## Work State|### Completed|### Active|"
@@ -35,6 +43,11 @@ class Step:
     def calls_tool(self) -> bool:
         return self.verb in _TOOL_VERBS
 
+    @property
+    def needs_follow_up(self) -> bool:
+        """The agent comes back for more after it."""
+        return self.calls_tool or self.verb == "cut"
+
 
 @dataclass
 class Request:
@@ -43,6 +56,7 @@ class Request:
     body: dict[str, Any] = field(repr=False)
     received_at: float = field(default_factory=time.monotonic)
     answered_at: float | None = None
+    by_subagent: bool = False
 
     @property
     def model(self) -> str:
@@ -86,14 +100,29 @@ class Request:
     def _items(self) -> list[dict[str, Any]]:
         return self.body.get("messages") or self.body.get("input") or []
 
-    def steps(self, rules: Mapping[str, str]) -> list[Step]:
-        """The newest prompt's directives that are due: each tool call ends one response."""
-        calls, prompt = 0, ""
+    @property
+    def directing_prompt(self) -> str:
+        """The newest prompt, whose directives the model follows."""
+        return self._progress[0]
+
+    @cached_property
+    def _progress(self) -> tuple[str, int]:
+        """The newest prompt, and how many tool calls and cuts have followed it."""
+        done = 0
         for item in reversed(self._items):
-            calls += _calls_tool(item)
             if texts := _prompts(item):
-                prompt = texts[-1]
-                break
+                return texts[-1], done
+            blocks = _blocks(item) if item.get("role") != "assistant" else []
+            notes = [block["text"] for block in blocks if "text" in block]
+            wake_ups = [note for note in notes if _WAKE_UP in note]
+            if wake_ups and len(notes) == len(blocks):  # Beside a tool's result, it is an aside.
+                return wake_ups[-1], done
+            done += _calls_tool(item) + sum(_GO_ON_AFTER_CUT in note for note in notes)
+        return "", done
+
+    def steps(self, rules: Mapping[str, str]) -> list[Step]:
+        """The newest prompt's directives that are due: a tool call or a cut ends a response."""
+        prompt, done = self._progress
         if "## Objective" in prompt:  # OpenCode refuses a compaction that lacks its headings.
             return [Step("say", "\n- (none)\n\n".join([*_SUMMARY_HEADINGS.split("|"), ""]))]
         if "SUGGESTION MODE" in prompt:
@@ -101,29 +130,44 @@ class Request:
             return [Step("wait", "1"), Step("say", "run the tests")]
         if not self.tools:
             return [Step("say", "Scripted task")]
-        script = next((script for words, script in rules.items() if words in prompt), prompt)
-        responses: list[list[Step]] = [[]]
-        for verb, argument in _DIRECTIVE.findall(script):
-            responses[-1].append(Step(verb, argument))
-            if responses[-1][-1].calls_tool:
-                responses.append([])
-        due = responses[calls] if calls < len(responses) else []
-        if all(step.verb in ("wait", "usage") for step in due):
-            due.append(Step("say", "Finished." if calls else "Noted."))
+        script = next((script for words, script in rules.items() if words in prompt), None)
+        if script is None and _WAKE_UP in prompt and (reports := _REPORT.findall(prompt)):
+            return [Step("say", f"Heard: {reports[-1][1]}")]
+        steps = [Step(*found) for found in _DIRECTIVE.findall(prompt if script is None else script)]
+        due, passed = list[Step](), 0
+        for step, following in zip(steps, [*steps[1:], Step("")], strict=False):
+            if passed >= done:
+                due.append(step)
+                if step.needs_follow_up and following.verb != "and":
+                    break
+            passed += step.needs_follow_up
+        if all(step.verb in ("wait", "usage", "limit", "think") for step in due):
+            due.append(Step("say", "Finished." if done else "Noted."))
         return due
 
-    def tool_call(self, step: Step) -> tuple[str, dict[str, Any]]:
+    def tool_calls(self, steps: list[Step]) -> list[tuple[str, dict[str, Any]]]:
+        return [self._tool_call(step) for step in steps if step.calls_tool]
+
+    def _tool_call(self, step: Step) -> tuple[str, dict[str, Any]]:
         """A tool directive under the name and parameters that this agent uses."""
         match step.verb:
-            case "bash":
+            case "bash" | "background":
                 name = self._offered("Bash", "bash", "shell", "exec_command", "shell_command")
                 fields = self.tools.get(name, {})
-                call = {"cmd" if "cmd" in fields else "command": step.argument}
+                call: dict[str, Any] = {"cmd" if "cmd" in fields else "command": step.argument}
                 if "description" in fields:
                     call["description"] = "Run the command"
                 if "sandbox_permissions" in fields:
                     call |= {"sandbox_permissions": "require_escalated", "justification": "May I?"}
+                if step.verb == "background":
+                    key = "run_in_background" if "run_in_background" in fields else "background"
+                    call[key] = True
                 return name, call
+            case "agent":
+                name = self._offered("Agent", "Task", "task", "subagent")
+                kind = "general-purpose" if name.istitle() else "general"
+                job = {"description": "Side job", "prompt": _NESTED.sub(r"[[\1]]", step.argument)}
+                return name, job | {"agent" if name == "subagent" else "subagent_type": kind}
             case "read" | "write":
                 name = self._offered(step.verb.title(), step.verb)
                 fields = self.tools.get(name, {})
@@ -157,10 +201,10 @@ def _prompts(item: dict[str, Any]) -> list[str]:
     return [text for text in texts if not text.startswith(_INJECTED)]
 
 
-def _calls_tool(item: dict[str, Any]) -> bool:
-    return item.get("type") == "function_call" or any(
-        block.get("type") == "tool_use" for block in _blocks(item)
-    )
+def _calls_tool(item: dict[str, Any]) -> int:
+    """How many tools it calls."""
+    calls = (part.get("type") in ("function_call", "tool_use") for part in (item, *_blocks(item)))
+    return sum(calls)
 
 
 def _question(number: int, page: str) -> dict[str, Any]:
