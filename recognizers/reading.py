@@ -49,6 +49,10 @@ class DialogKind(StrEnum):
     OTHER = "other"
 
 
+OF_A_TURN = (DialogKind.PERMISSION, DialogKind.QUESTION, DialogKind.PLAN)
+"""The kinds that a tool opens, and that end with its turn."""
+
+
 @dataclass(frozen=True)
 class Option:
     label: str
@@ -72,7 +76,7 @@ class Panel:
     hints: str = ""
     """The keys that the panel offers, as it words them."""
     on_button: bool = False
-    """The focus is on the Next or Submit row below a list of checkboxes."""
+    """The focus is on the row that submits, below a list of checkboxes."""
 
     @property
     def labels(self) -> list[str]:
@@ -86,6 +90,8 @@ class Reading:
     queued: bool = False
     mode: str | None = None
     dialog: Panel | None = None
+    will_continue: bool = False
+    """The agent says that it will go on by itself, after a usage limit."""
     evidence: tuple[tuple[int, str], ...] = field(default=(), compare=False)
     """The rows that decided the reading, each with what it showed."""
 

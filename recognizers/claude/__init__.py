@@ -4,11 +4,21 @@ Claude indents everything that the model, a tool or a person wrote. So a rule or
 column 0 is its own, and the readings rest on those, never on a phrase alone.
 """
 
-from termdrive.recognizers.claude.activity import find_mode, find_queue, find_turn
+from termdrive.recognizers.claude.activity import (
+    find_continuation,
+    find_mode,
+    find_queue,
+    find_subagent_view,
+    find_turn,
+)
 from termdrive.recognizers.claude.composer import find_box, read_composer
 from termdrive.recognizers.claude.panels import panel_above, panel_alone, panel_below
-from termdrive.recognizers.reading import Empty, Reading
+from termdrive.recognizers.reading import DialogKind, Empty, Panel, Reading
 from termdrive.recognizers.screen import Screen
+
+_SUBAGENT_VIEW = Panel(
+    DialogKind.OTHER, "A subagent's view", "What is typed here goes to the subagent."
+)
 
 
 def read(screen: Screen) -> Reading:
@@ -18,17 +28,21 @@ def read(screen: Screen) -> Reading:
         return Reading(dialog=panel, evidence=tuple((y, "dialog") for y in rows))
     composer = read_composer(screen, box)
     panel, rows = panel_above(screen, box)
+    if panel is None and (sign := find_subagent_view(screen, box)) is not None:
+        return Reading(dialog=_SUBAGENT_VIEW, evidence=((sign, "subagent"),))
     if panel is None and isinstance(composer, Empty):
         panel, rows = panel_below(screen, box)
     turn_row = find_turn(screen, box)
     queue_row = None if turn_row is None else find_queue(screen, box)
     mode, mode_row = find_mode(screen, box)
+    continuation_row = find_continuation(screen, box)
     notes = [
         *((y, "dialog") for y in rows),
         *((y, "composer") for y in box.rows),
         (turn_row, "generating"),
         (queue_row, "queued"),
         (mode_row, "mode"),
+        (continuation_row, "will continue"),
     ]
     return Reading(
         composer,
@@ -36,5 +50,6 @@ def read(screen: Screen) -> Reading:
         queued=queue_row is not None,
         mode=mode,
         dialog=panel,
+        will_continue=continuation_row is not None,
         evidence=tuple((y, note) for y, note in notes if y is not None),
     )

@@ -1,4 +1,4 @@
-"""Reads what surrounds Claude's composer: a running turn, its queue and the permission mode.
+"""Reads what surrounds Claude's composer: whose it is, a running turn, its queue and the mode.
 
 Each function returns the row that shows the thing, or None.
 """
@@ -13,6 +13,8 @@ _INTERRUPT_HINT = re.compile(r"(^\s+|· )esc to inter")
 _QUEUE_NOTE = re.compile(r"\s+(⎿\s+Queued\b|(⎿\s+)?\S+( \S+)? to send now$)")
 _MARKER = re.compile(r"\s+(?:-- [A-Z ]+ --\s+)?(?:⏵⏵|⏸)\ufe0e? ([a-z' ]+)")
 _MARKER_REPLACED = re.compile(r"\s+(❯ )?[/!+]|.*\bagain to\b|\s+Pasting")
+_AWAY_FROM_MAIN = re.compile(r"\s*(❯ )?◯ main(\s|$)|.*(^\s+|· )esc to stop")
+_WILL_CONTINUE = re.compile(r".*\b[Cc]ontinuing (automatically|shortly)")
 _MODES = {
     "manual": "default",
     "accept": "acceptEdits",
@@ -21,6 +23,24 @@ _MODES = {
     "don't": "dontAsk",
     "bypass": "bypassPermissions",
 }
+
+
+def find_subagent_view(screen: Screen, box: Box) -> int | None:
+    """Its label looks like a session's name, and a small window leaves only one of its signs."""
+    first = screen.rows[box.rows.start]
+    if first.text[2:].startswith("Message @") and (first[3].style.faint or not box.coloured):
+        return box.rows.start
+    labelled = box.top_rule < 0 or screen.rows[box.top_rule].text.strip("─")
+    return _in_footer(screen, box, _AWAY_FROM_MAIN) if labelled else None
+
+
+def find_continuation(screen: Screen, box: Box) -> int | None:
+    return _in_footer(screen, box, _WILL_CONTINUE)
+
+
+def _in_footer(screen: Screen, box: Box, pattern: re.Pattern[str]) -> int | None:
+    footer = range(box.footer, len(screen.rows))
+    return next((y for y in footer if pattern.match(screen.rows[y].text)), None)
 
 
 def find_turn(screen: Screen, box: Box) -> int | None:

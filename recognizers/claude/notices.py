@@ -1,10 +1,27 @@
 """Reads what Claude printed above the composer: the results of its local commands."""
 
+import re
+
 from termdrive.recognizers.claude.composer import find_box
 from termdrive.recognizers.screen import Screen
 
 _BADGE_INDENT = 12
 """Badges and passing notices are set to the right."""
+_SCREEN_READER = re.compile(r"(?i)\[(accessible )?screen reader mode: on\b")
+
+
+def is_for_a_screen_reader(screen: Screen) -> bool:
+    return any(_SCREEN_READER.match(row.text) for row in screen.rows)
+
+
+def shows_a_lone_reply(screen: Screen) -> bool:
+    """The last prompt is in sight, and one block of text is all that came of it."""
+    box, replies = find_box(screen), 0
+    for row in reversed(screen.rows[: max(box.top_rule, 0)] if box else ()):
+        if row.text.startswith("❯"):
+            return replies == 1
+        replies += row.text.startswith(("●", "⏺"))
+    return False
 
 
 def blocks(screen: Screen, between_rows: str = " ") -> list[str]:

@@ -14,8 +14,8 @@ _POINTER = re.compile(r"(\s*)[❯>] +(?=\S)")
 _CENTRED_POINTER = re.compile(r"\s*❯ {3,}\S")
 """Old versions put it halfway down an option that wraps."""
 _CHECKBOX = re.compile(r"\[([ ✔✓x√])\] *")
-_BUTTON = re.compile(r"\s*([❯>] +)?(Next|Submit)$")
-_PREVIEW_PANE = re.compile(r"\s{2,}[│┌└╭╰].*")
+_BUTTON = re.compile(r"\s*([❯>] +)?(Next|Submit|Enable selected)$")
+_PREVIEW_PANE = re.compile(r"\s{2,}([│┌└╭╰].*|Notes: .*)")
 
 
 @dataclass(frozen=True)
@@ -53,6 +53,7 @@ def _numbered(rows: Sequence[Row], columns: int, described: bool) -> Choices:
     if not found:
         return Choices()
     options, selected, on_button, stop = [], None, False, 0
+    previewed = bool(_PREVIEW_PANE.search(rows[found[0][0]].text))
     for index, (y, match) in enumerate(found):
         limit = found[index + 1][0] if index + 1 < len(found) else len(rows)
         lines, stop = [rows[y]], y + 1
@@ -67,9 +68,11 @@ def _numbered(rows: Sequence[Row], columns: int, described: bool) -> Choices:
             else:
                 break
             stop += 1
-        options.append(_option(lines, match, columns, described))
+        options.append(_option(lines, match, columns, described and not previewed))
         if match[1] in ("❯", ">"):
             selected = index
+        elif previewed and not match[1] and match.start(2) < 2:
+            selected = index  # A label that wraps squeezes the pointer out.
     return Choices(tuple(options), selected, range(found[0][0], stop), on_button)
 
 
@@ -97,6 +100,16 @@ def _wraps(above: Row, row: Row, columns: int) -> bool:
     return ran_out and row.lead.faint == above[len(above.text) - 1].style.faint
 
 
+def _ticked(rows: Sequence[Row], focused: int) -> Choices:
+    """Unnumbered checkboxes, perhaps with a button below them."""
+    boxes = {y: box for y, row in enumerate(rows) if (box := _CHECKBOX.search(row.text, 0, 12))}
+    if not boxes:
+        return Choices()
+    options = tuple(Option(rows[y].text[b.end() :], checked=b[1] != " ") for y, b in boxes.items())
+    selected = list(boxes).index(focused) if focused in boxes else None
+    return Choices(options, selected, range(min(boxes), max(boxes) + 1), selected is None)
+
+
 def _pointed(rows: Sequence[Row]) -> Choices:
     """An unnumbered list: the pointer's row, and its neighbours that line up with it."""
     for y in reversed(range(len(rows))):
@@ -108,6 +121,8 @@ def _pointed(rows: Sequence[Row]) -> Choices:
     def aligned(row: Row) -> bool:
         return row.indent >= pointer.end() and bool(row.text) and not row.lead.faint
 
+    if _BUTTON.match(rows[y].text) or _CHECKBOX.match(rows[y].text, pointer.end()):
+        return _ticked(rows, y)
     start, stop = y, y + 1
     while start > 0 and aligned(rows[start - 1]):
         start -= 1

@@ -25,6 +25,11 @@ _PICKER_KEYS = re.compile(r"to set as default|s to use this")
 _PLAN_TITLE = re.compile(r"Ready to code\?|Exit plan mode\?")
 _ASKS_PERMISSION = re.compile(r"Do you want to|Would you like to|Allow |Enter plan mode\?")
 _FOCUSED_TASK = re.compile(r"\s*❯ [●◯⏺]")
+_FORM_TITLE = re.compile(r"MCP server .* (requests|wants)")
+_TRUST_TITLE = re.compile(
+    r"Do you trust|Adding (a )?new director|Allow external|.*MCP servers? found"
+)
+_KEY_AS_OPTION = re.compile(r"(?i)(?:enter|shift\+tab) to ((?:stay|leave)\b.*)")
 _SLIDER_MARK = "▲"
 _FEWEST_ROWS = 10
 
@@ -38,6 +43,8 @@ def panel_alone(screen: Screen) -> _Found:
     stop = filled[-1] + 1
     if screen.cursor.visible and screen.cursor.y >= stop - 1 and not rows[stop - 1].indent:
         return _NOTHING  # A shell's prompt, below whatever Claude left behind.
+    if is_rule(rows[stop - 1], screen.columns) and rows[stop - 1].text.strip("─▔"):
+        stop -= 1  # A named session keeps the top rule of its composer below a dialog.
     top = _top_rule(screen, stop)
     if top is not None and top > 0 and rows[top - 1].text[1:2] == "\xa0":
         return _NOTHING  # The lower rule of a dead composer.
@@ -97,16 +104,29 @@ def _read(rows: Sequence[Row], columns: int, framed: bool) -> Panel:
     start = 0 if heading is None else heading + 1
     above = rows[start : choices.rows.start] if choices.options else rows[start:]
     body = "\n".join(row.text.strip() for row in above if row.text.strip(" ╌─"))
-    below = rows[choices.rows.stop :] if choices.options else [r for r in rows if r.text][-2:]
-    hints = " ".join(row.text.strip() for row in below if _KEY_HINT.search(row.text))
+    below = rows[choices.rows.stop :] if choices.options else [r for r in rows if r.text][-3:]
+    first_hint = next((y for y, row in enumerate(below) if _KEY_HINT.search(row.text)), len(below))
+    hints = " ".join(" ".join(row.text for row in below[first_hint:]).split())
     if hints.startswith("Press Enter to continue") and choices.selected is None:
         return Panel(DialogKind.CONFIRM, title, body, (Option("Continue"),), 0, hints)
+    if _FORM_TITLE.match(title):  # Its rows are fields, and no choices.
+        return Panel(DialogKind.QUESTION, title, body, hints=hints)
+    if not choices.options and (keyed := _keys_as_options(hints)):
+        return Panel(
+            DialogKind.CONFIRM, title, body.rpartition("\nenter to")[0], keyed, None, hints
+        )
     kind = DialogKind.QUESTION if asks else _kind(title, body, hints, choices)
     if kind in (DialogKind.QUESTION, DialogKind.PLAN) and not described:
         choices = read_choices(rows, columns, described=True)
     if asks:
         title, body = " ".join(body.split()), title
     return Panel(kind, title, body, choices.options, choices.selected, hints, choices.on_button)
+
+
+def _keys_as_options(hints: str) -> tuple[Option, ...]:
+    """A notice whose only choices are in its line of keys."""
+    found = filter(None, (_KEY_AS_OPTION.match(hint.strip()) for hint in hints.split("·")))
+    return tuple(Option(key[1].capitalize()) for key in found)
 
 
 def _heading(rows: Sequence[Row], framed: bool) -> int | None:
@@ -130,7 +150,7 @@ def _kind(title: str, body: str, hints: str, choices: Choices) -> DialogKind:
         return DialogKind.QUESTION
     if _PLAN_TITLE.match(title) or offers("Yes, manually approve"):
         return DialogKind.PLAN
-    if offers("Yes, I trust this") or title.startswith("Do you trust"):
+    if offers("Yes, I trust this", "Use this MCP server") or _TRUST_TITLE.match(title):
         return DialogKind.TRUST
     if offers("Resume from summary"):
         return DialogKind.RESUME
@@ -139,12 +159,9 @@ def _kind(title: str, body: str, hints: str, choices: Choices) -> DialogKind:
     if not offers("Yes"):  # A picker's title may be out of sight.
         picks = any(option.current for option in choices.options) or _PICKER_KEYS.search(hints)
         return DialogKind.PICKER if picks else DialogKind.OTHER
-    about_a_key = "API key" in title
-    if (
-        labels[0].startswith("Yes")
-        and _ASKS_PERMISSION.search(f"{title} {body}")
-        and not about_a_key
-    ):
+    # Where auto mode could not judge a tool, No comes first.
+    as_for_a_tool = labels[0].startswith("Yes") or "to amend" in hints or labels == ["No", "Yes"]
+    if as_for_a_tool and _ASKS_PERMISSION.search(f"{title} {body}") and "API key" not in title:
         return DialogKind.PERMISSION
     return DialogKind.CONFIRM if offers("No") else DialogKind.OTHER
 
