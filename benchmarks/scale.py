@@ -65,8 +65,8 @@ def _long_history(rounds):
                 for n in range(count):
                     done = Receipt(f"m{n}", "words", Delivery.ACCEPTED, outcome=Outcome.COMPLETED)
                     store.put_message(key, done)
-                    History(store, key).put(Entry(f"u{n}", "user", "words " * 20))
-                    History(store, key).put(Entry(f"a{n}", "assistant", "words " * 200))
+                    History(store, key).add_entry(Entry(f"u{n}", "user", "words " * 20))
+                    History(store, key).add_entry(Entry(f"a{n}", "assistant", "words " * 200))
         calls = {
             "send": lambda session: session.send("hello"),
             "status": lambda session: session.status(),

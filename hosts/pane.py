@@ -96,6 +96,7 @@ class Pane:
         columns, lines, x, y, visible, deaf = map(int, numbers)
         if activity != self._activity:
             self.person.keys += 1
+            self.person.last_key_at = time.monotonic()
         self._activity, self._deaf = activity, bool(deaf)
         capture = "".join(f"{row}\n" for row in rows)
         self.screen = screen_from_capture(capture, columns, lines, Cursor(x, y, bool(visible)))

@@ -1,29 +1,47 @@
 """Finds and ends the processes of a session."""
 
 import os
+import sys
 import time
 from collections.abc import Iterable
 from contextlib import suppress
+from functools import cache
 
 import psutil
 
 MARK = "TERMDRIVE_RUN"
 """Every process of a run inherits this variable, even one that leaves its parent behind."""
 
-_GRACE = 3.0
+GRACE = 3.0
 
 
 def identify(pid: int) -> tuple[int, float]:
     """A pid and its start time, which together are never reused."""
-    return pid, psutil.Process(pid).create_time()
+    return pid, _start_times(psutil.Process(pid))[0]
 
 
 def find(pid: int, started: float) -> psutil.Process | None:
     with suppress(psutil.Error):
         process = psutil.Process(pid)
-        if abs(process.create_time() - started) < 2 and _running(process):
+        if any(abs(since - started) < 2 for since in _start_times(process)) and _running(process):
             return process
     return None
+
+
+def _start_times(process: psutil.Process) -> list[float]:
+    """Linux works out the date from the boot time, which moves whenever the clock is set."""
+    if sys.platform == "linux":
+        with suppress(OSError), open(f"/proc/{process.pid}/stat", "rb") as stat:
+            ticks = int(stat.read().rpartition(b")")[2].split()[19])
+            return [_boot_mark() + ticks / os.sysconf("SC_CLK_TCK"), process.create_time()]
+    return [process.create_time()]
+
+
+@cache
+def _boot_mark() -> int:
+    """Far apart for any two boots, and far from any date."""
+    with open("/proc/sys/kernel/random/boot_id") as boot:
+        return -(int(boot.read()[:4], 16) + 1) * 10**9
 
 
 def marked(run: str) -> list[psutil.Process]:
@@ -57,14 +75,23 @@ def end_tree(pid: int) -> None:
     end(descendants)
 
 
-def end(processes: Iterable[psutil.Process]) -> None:
+def wake(processes: Iterable[psutil.Process]) -> None:
+    """A process that is stopped can neither answer nor take a request to end."""
+    for process in processes:
+        with suppress(psutil.Error):
+            if process.status() == psutil.STATUS_STOPPED:
+                process.resume()
+
+
+def end(processes: Iterable[psutil.Process], grace: float = GRACE) -> None:
     """Ask, then insist. Returns once they have gone."""
     left = list(processes)
     for signal in (psutil.Process.terminate, psutil.Process.kill):
         for process in left:
             with suppress(psutil.Error):
                 signal(process)
-        left = outliving(left, _GRACE)
+        wake(left)
+        left = outliving(left, grace)
 
 
 def outliving(processes: list[psutil.Process], seconds: float) -> list[psutil.Process]:

@@ -1,8 +1,10 @@
 """Drive a coding agent's terminal UI while a person is typing in it."""
 
-from termdrive.api.launching import LaunchOptions, adopt, run, start
+from termdrive.api.entry import adopt, connect, run, start
+from termdrive.api.launching import LaunchOptions
+from termdrive.api.life import ls
 from termdrive.api.message import Message
-from termdrive.api.session import Session, connect, ls
+from termdrive.api.session import Session
 from termdrive.errors import (
     DeliveryUnknown,
     NeedsInput,
@@ -15,6 +17,8 @@ from termdrive.errors import (
     UsageError,
 )
 from termdrive.values import (
+    Background,
+    Blocked,
     Control,
     Delivery,
     Dialog,
@@ -30,6 +34,8 @@ from termdrive.values import (
 )
 
 __all__ = [
+    "Background",
+    "Blocked",
     "Control",
     "Delivery",
     "DeliveryUnknown",

@@ -150,6 +150,7 @@ class Session:
     record = _method(termdrive.Session.record)
     transcript = _method(termdrive.Session.transcript)
     diff = _method(termdrive.Session.diff)
+    draft = _method(termdrive.Session.draft)
     models = _method(termdrive.Session.models)
     answer = _method(termdrive.Session.answer)
     interrupt = _method(termdrive.Session.interrupt)

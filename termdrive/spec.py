@@ -20,12 +20,16 @@ CHOICES = {
     "trust": ("ask", "accept", "reject"),
     "large_resume": ("ask", "summary", "full"),
     "permissions": ("ask", "allow", "reject"),
+    "questions": ("ask", "decline"),
 }
-POLICIES = {
-    "trust": ("trust", {"accept": "Yes", "reject": "No"}),
-    "resume": ("large_resume", {"summary": "Resume from summary", "full": "Resume full"}),
+POLICIES: dict[str, tuple[str, dict[str, tuple[str, ...]]]] = {
+    "trust": (
+        "trust",
+        {"accept": ("Yes", "Use this MCP"), "reject": ("No", "Continue without")},
+    ),
+    "resume": ("large_resume", {"summary": ("Resume from summary",), "full": ("Resume full",)}),
 }
-"""For a kind of dialog: its policy's key, and how the label starts that each value chooses."""
+"""For a kind of dialog: its policy's key, and how a label may start that each value chooses."""
 LARGEST_PROMPT = 1024 * 1024
 
 _NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,63}")
@@ -46,6 +50,7 @@ class Spec:
     trust: str = "ask"
     large_resume: str = "ask"
     permissions: str = "ask"
+    questions: str = "ask"
     unattended: bool = False
     """Nobody will look at it, so it passes the first-run screens by itself."""
     server_url: str | None = None

@@ -48,6 +48,9 @@ class Reason(StrEnum):
     DIALOG = "dialog"
     BUSY = "busy"
     TOOL_PENDING = "tool_pending"
+    USAGE_LIMIT = "usage_limit"
+    ACCOUNT = "account"
+    UNBOUND_KEY = "unbound_key"
     NO_COMPOSER = "no_composer"
     LEFTOVER = "leftover"
     STARTING = "starting"
@@ -73,6 +76,10 @@ _EXPLANATIONS = {
     Reason.DIALOG: "a dialog is open; `termdrive status {name}` shows how to answer it",
     Reason.BUSY: "a turn is running; it goes out when that ends, or `termdrive interrupt {name}`",
     Reason.TOOL_PENDING: "a tool may be about to ask for permission; it goes out with its result",
+    Reason.USAGE_LIMIT: "a usage limit has been reached; it goes out after the reset",
+    Reason.ACCOUNT: "the last turn failed for a cause that would fail this one too; mend what "
+    "`termdrive status {name}` shows, and then run `termdrive retry {name} {id}`",
+    Reason.UNBOUND_KEY: "no key is bound to chat:submit in Claude's keybindings.json; bind one",
     Reason.NO_COMPOSER: "the screen shows no composer, or is too small for one; look with "
     "`termdrive screen {name}`",
     Reason.LEFTOVER: "our own earlier text would not clear; try `termdrive clear {name}`",
@@ -108,12 +115,6 @@ class Receipt:
     expires_at: float | None = None
     written_at: float | None = None
 
-    @classmethod
-    def from_json(cls, data: Json) -> Self:
-        kinds = {"state": Delivery, "reason": Reason, "outcome": Outcome, "when": When}
-        parts: Json = {key: kind(data[key]) for key, kind in kinds.items() if data[key]}
-        return cls(**data | parts)
-
 
 @dataclass(frozen=True)
 class Reply:
@@ -134,19 +135,48 @@ class Dialog:
     multiple: bool = False
     """Several options may be chosen."""
     free_text: bool = False
+    descriptions: list[str] = field(default_factory=list)
+    """One for each option, empty where it has none."""
+    overlay: bool = False
+    """A person opened it, so the agent is asking for nothing."""
+
+    def __post_init__(self) -> None:
+        missing = [""] * (len(self.options) - len(self.descriptions))
+        object.__setattr__(self, "descriptions", [*self.descriptions, *missing])
 
     def describe(self, session: str | None) -> str:
         """In words, and with the command that answers it if `session` is named."""
-        options = [f"  {number}. {label}" for number, label in enumerate(self.options, 1)]
+        pairs = enumerate(zip(self.options, self.descriptions, strict=True), 1)
+        options = [f"  {n}. {label}{about and f' — {about}'}" for n, (label, about) in pairs]
         lines = [f"{self.kind}: {self.title}", *self.body.splitlines(), *options]
         if session and self.kind != "other" and (options or self.free_text):
             words = {"permission": "once|always|reject", "picker": "OPTION|cancel"}
             choice = words.get(self.kind, "OPTION")
-            choice = choice if options else "--text TEXT"
+            if self.free_text and self.kind != "permission":
+                choice = f"{choice}|--text TEXT" if options else "--text TEXT"
             lines.append(f"Answer with: termdrive answer {session} {choice} --dialog {self.id}")
         elif session:
             lines.append(f"Answer it at the keyboard: termdrive attach {session}")
         return "\n".join(lines)
+
+
+@dataclass(frozen=True)
+class Background:
+    """Work that outlasts the turn that began it."""
+
+    kind: str
+    """subagent, command, or the agent's own word."""
+    title: str
+
+
+@dataclass(frozen=True)
+class Blocked:
+    """Why the model cannot be had."""
+
+    reason: str
+    """usage_limit or account; or retrying, while the agent tries again by itself."""
+    until: float | None = None
+    detail: str = ""
 
 
 @dataclass(frozen=True)
@@ -173,6 +203,10 @@ class Status:
     terminal: dict[str, str] | None = None
     conversation: str | None = None
     """The agent's own id for it."""
+    branch: str | None = None
+    last_outcome: Outcome | None = None
+    background: list[Background] = field(default_factory=list)
+    blocked: Blocked | None = None
     strategy: str | None = None
     """How it was forked."""
     unknown_screen: str | None = None
@@ -180,15 +214,6 @@ class Status:
     error: str | None = None
     last_event: int = 0
     """Follow `events` after this number to miss nothing from now on."""
-
-    @classmethod
-    def from_json(cls, data: Json) -> Self:
-        parts: Json = {
-            "state": State(data["state"]),
-            "dialog": data["dialog"] and Dialog(**data["dialog"]),
-            "pending": [Receipt.from_json(receipt) for receipt in data["pending"]],
-        }
-        return cls(**data | parts)
 
 
 @dataclass(frozen=True)
@@ -200,7 +225,7 @@ class Entry:
     text: str
     inherited: bool = False
     historical: bool = False
-    """Rolled back: the model no longer sees it."""
+    """Rolled back, withdrawn or in a conversation that was left: the model no longer sees it."""
     tool: str | None = None
     input: Json | None = None
     output: str | None = None

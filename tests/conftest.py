@@ -3,6 +3,7 @@ import os
 import shlex
 import subprocess
 import sys
+import threading
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
@@ -46,8 +47,27 @@ def model(scripted_model):
 
 
 @pytest.fixture
-def box(agent_sandbox):
-    """The sandbox with the pinned agents. No process of it may outlive the test."""
+def kept_logs(agent_sandbox):
+    """`run`, `resume` and `rm` delete a runner's log, so each is linked to as it appears."""
+    kept, done = agent_sandbox.home.parent / "logs", threading.Event()
+    kept.mkdir()
+
+    def watch():
+        while not done.wait(0.1):
+            with suppress(OSError):
+                for log in agent_sandbox.state.glob("state/sessions/*/runner.log"):
+                    with suppress(OSError):
+                        (kept / str(log.stat().st_ino)).hardlink_to(log)
+
+    threading.Thread(target=watch, daemon=True).start()
+    yield lambda: [log.read_text() for log in kept.iterdir()]
+    done.set()
+
+
+@pytest.fixture
+def box(agent_sandbox, kept_logs):
+    """The sandbox with the pinned agents. No process of it may outlive the test, and no runner
+    may log a traceback."""
     agent_sandbox.env["TERMDRIVE_CLAUDE_PATH"] = tools.claude()
     yield agent_sandbox
     import termdrive
@@ -57,9 +77,11 @@ def box(agent_sandbox):
         with suppress(termdrive.TermdriveError):  # pytest shows this when the test has failed.
             print(status, session.screen(), sep="\n")
         session.stop()
-    logs = "".join(path.read_text() for path in agent_sandbox.state.glob("**/runner.log"))
+    live = [path.read_text() for path in agent_sandbox.state.glob("**/runner.log")]
+    logs = "".join({*live, *kept_logs()})
     print(logs)
     until(lambda: not processes_of(agent_sandbox), timeout=10)
+    assert "Traceback" not in logs
 
 
 def processes_of(box):
@@ -92,6 +114,14 @@ def host(request, box):
 @pytest.fixture(params=[tools.CLAUDE, tools.OLDER_CLAUDE])
 def version(request, box):
     box.env["TERMDRIVE_CLAUDE_PATH"] = tools.claude(request.param)
+    return request.param
+
+
+@pytest.fixture(params=["token", "subscriber"])
+def account(request, box):
+    """Most people are signed in, and their messages take another route."""
+    if request.param == "subscriber":
+        box.subscribe()
     return request.param
 
 

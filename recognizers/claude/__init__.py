@@ -17,7 +17,10 @@ from termdrive.recognizers.reading import DialogKind, Empty, Panel, Reading
 from termdrive.recognizers.screen import Screen
 
 _SUBAGENT_VIEW = Panel(
-    DialogKind.OTHER, "A subagent's view", "What is typed here goes to the subagent."
+    DialogKind.OTHER,
+    "A subagent's view",
+    "What is typed here goes to the subagent.",
+    is_a_view=True,
 )
 
 

@@ -25,6 +25,7 @@ _PICKER_KEYS = re.compile(r"to set as default|s to use this")
 _PLAN_TITLE = re.compile(r"Ready to code\?|Exit plan mode\?")
 _ASKS_PERMISSION = re.compile(r"Do you want to|Would you like to|Allow |Enter plan mode\?")
 _FOCUSED_TASK = re.compile(r"\s*❯ [●◯⏺]")
+_TRANSCRIPT_VIEW = re.compile(r"\s*(.* · )?Showing detailed transcript")
 _FORM_TITLE = re.compile(r"MCP server .* (requests|wants)")
 _TRUST_TITLE = re.compile(
     r"Do you trust|Adding (a )?new director|Allow external|.*MCP servers? found"
@@ -79,7 +80,7 @@ def panel_below(screen: Screen, box: Box) -> _Found:
     """The list of background tasks, which is passive until it has a pointer."""
     for y in range(box.footer, len(screen.rows)):
         if _FOCUSED_TASK.match(screen.rows[y].text):
-            return Panel(DialogKind.PICKER, "Background tasks"), range(y, y + 1)
+            return Panel(DialogKind.PICKER, "Background tasks", is_a_view=True), range(y, y + 1)
     return _NOTHING
 
 
@@ -109,6 +110,8 @@ def _read(rows: Sequence[Row], columns: int, framed: bool) -> Panel:
     hints = " ".join(" ".join(row.text for row in below[first_hint:]).split())
     if hints.startswith("Press Enter to continue") and choices.selected is None:
         return Panel(DialogKind.CONFIRM, title, body, (Option("Continue"),), 0, hints)
+    if any(_TRANSCRIPT_VIEW.match(row.text) for row in rows[-3:]):
+        return Panel(DialogKind.OTHER, "The detailed transcript", hints=hints, is_a_view=True)
     if _FORM_TITLE.match(title):  # Its rows are fields, and no choices.
         return Panel(DialogKind.QUESTION, title, body, hints=hints)
     if not choices.options and (keyed := _keys_as_options(hints)):

@@ -7,22 +7,30 @@ import os
 import shutil
 from collections.abc import Mapping
 from importlib import import_module
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from termdrive.config import Config, Profile
 from termdrive.errors import TermdriveError
 from termdrive.spec import Spec
 
 if TYPE_CHECKING:
-    from termdrive.agents.protocol import Agent
+    from termdrive.agents.protocol import Agent, Archive
 
 _ADAPTERS = {
-    ("claude", "terminal"): "claude.relayed:RelayedClaude",
+    ("claude", "terminal"): "claude.terminal:TerminalClaude",
     ("claude", "adopted"): "claude.adopted:AdoptedClaude",
     ("claude", "sdk"): "claude.sdk:SdkClaude",
     ("opencode", "server"): "opencode.agent:OpenCode",
     ("opencode", "acp"): "opencode.acp:AcpOpenCode",
     ("codex", "server"): "codex.agent:Codex",
+}
+_ARCHIVES = {
+    ("claude", "terminal"): "claude.archive:Transcripts",
+    ("claude", "adopted"): "claude.archive:Transcripts",
+    ("claude", "sdk"): "claude.archive:Transcripts",
+    ("opencode", "server"): "opencode.archive:ServerArchive",
+    ("opencode", "acp"): "opencode.archive:AcpArchive",
+    ("codex", "server"): "codex.items:Threads",
 }
 _OPENCODE_NAMES = {
     "auto": ("opencode", "opencode2"),
@@ -32,15 +40,37 @@ _OPENCODE_NAMES = {
 
 
 def adapter(spec: Spec) -> "type[Agent]":
-    module, _, name = _ADAPTERS[spec.agent, spec.runtime].partition(":")
-    found: type[Agent] = getattr(import_module(f"{__name__}.{module}"), name)
+    found: type[Agent] = _load(_ADAPTERS[spec.agent, spec.runtime])
     return found
 
 
-def find_program(agent: str, env: Mapping[str, str], config: Config, profile: Profile) -> str:
+def archive(spec: Spec) -> "Archive":
+    found: Archive = _load(_ARCHIVES[spec.agent, spec.runtime])()
+    return found
+
+
+def _load(path: str) -> Any:
+    module, _, name = path.partition(":")
+    return getattr(import_module(f"{__name__}.{module}"), name)
+
+
+def chosen_program(agent: str, env: Mapping[str, str]) -> str | None:
+    """The one that the environment names, which a session keeps for its later runs."""
+    named = os.path.expanduser(env.get(f"TERMDRIVE_{agent.upper()}_PATH", ""))
+    found = named and shutil.which(named, path=env.get("PATH"))
+    return os.path.abspath(found) if found else None
+
+
+def find_program(
+    agent: str,
+    env: Mapping[str, str],
+    config: Config,
+    profile: Profile,
+    remembered: str | None = None,
+) -> str:
     """The one choice of binary, for every use of it."""
     variable = f"TERMDRIVE_{agent.upper()}_PATH"
-    chosen = profile.command or env.get(variable)
+    chosen = profile.command or env.get(variable) or (remembered and shutil.which(remembered))
     usual = _OPENCODE_NAMES[config.opencode] if agent == "opencode" else (agent,)
     for name in (os.path.expanduser(chosen),) if chosen else usual:
         if found := shutil.which(name, path=env.get("PATH")):

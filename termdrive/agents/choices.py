@@ -6,8 +6,12 @@ ONCE, ALWAYS, REJECT = "once", "always", "reject"
 
 
 def find_option(choice: str, labels: list[str]) -> int | None:
-    """By its label, else its number from 1, else a start that only one label has."""
+    """By its label, exact before any case; else its number from 1; else a start only it has."""
     wanted, folded = choice.strip().casefold(), [label.casefold() for label in labels]
+    if choice.strip() in labels:
+        return labels.index(choice.strip())
+    if folded.count(wanted) > 1:
+        return None
     if wanted in folded:
         return folded.index(wanted)
     if wanted.isdecimal():

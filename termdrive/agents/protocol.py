@@ -2,32 +2,26 @@
 
 import asyncio
 from abc import ABC, abstractmethod
-from collections.abc import Coroutine, Iterable, Mapping
+from collections.abc import Awaitable, Callable, Coroutine, Iterable, Mapping
 from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
 from typing import Any, ClassVar, NoReturn, Protocol
 
 from termdrive.config import McpServer, Profile, expand
+from termdrive.core.queue import Queue
+from termdrive.core.turn import Turn
 from termdrive.errors import Unsupported
 from termdrive.home import Home
 from termdrive.hosts import processes
 from termdrive.hosts.relay import Relay
 from termdrive.hosts.signal import Signal
+from termdrive.memory import Memory
 from termdrive.recognizers.screen import Screen
 from termdrive.spec import Spec
-from termdrive.values import (
-    Control,
-    Delivery,
-    Dialog,
-    Entry,
-    Json,
-    Model,
-    Outcome,
-    Reason,
-    Receipt,
-    State,
-)
+from termdrive.values import Control, Dialog, Entry, Json, Model, Reason, Receipt
+
+Chore = Callable[[], Awaitable[None]]
 
 
 class Capability(StrEnum):
@@ -49,7 +43,9 @@ class Capability(StrEnum):
 class View:
     """The agent's part of a session's status."""
 
-    state: State
+    ready: bool = False
+    busy: bool = False
+    """It could take a steer, but no new prompt."""
     composer: str = "absent"
     draft: str | None = None
     model: str | None = None
@@ -61,27 +57,36 @@ class View:
     """The mode under which the running turn began or, between turns, the mode."""
 
 
-class Reporter(Protocol):
+class Recorder(Protocol):
+    """Takes a conversation into a session's transcript."""
+
+    def add_entry(self, entry: Entry) -> None: ...
+
+    def mark(self, ids: Iterable[str], historical: bool) -> None: ...
+
+    def switch(self, left: str, entered: str) -> None:
+        """The agent has gone from one conversation to another."""
+
+
+class Reporter(Recorder, Protocol):
     """How an adapter tells its session what happened. None of these raises."""
 
-    def progress(self, id: str, state: Delivery, **changes: Any) -> None:
-        """A message has reached `state`. `changes` are other fields of its receipt."""
+    @property
+    def memory(self) -> Memory: ...
 
-    def finish(self, id: str, outcome: Outcome, reply: str) -> None:
-        """The turn that took the message has ended."""
-
-    def record(self, entry: Entry) -> None: ...
+    def remember(self, **changes: Any) -> None:
+        """Set fields of the memory."""
 
     def notice(self, text: str) -> None: ...
-
-    def remember(self, **memory: Any) -> None:
-        """Keep values for the next run. None forgets one."""
 
     def end(self, error: str | None = None) -> None:
         """The agent has gone, or must go."""
 
     def background(self, work: Coroutine[Any, Any, None]) -> None:
         """Run `work` until it is done or the session ends."""
+
+    def vital(self, work: Coroutine[Any, Any, None]) -> None:
+        """Likewise, and end the session if it fails."""
 
 
 @dataclass(frozen=True)
@@ -95,10 +100,17 @@ class Context:
     """The session's own, and owner-only."""
     sockets: Path
     """Owner-only too, with a short path that has no spaces. It lasts for one run."""
-    memory: Json
+    has_prompt: bool
+    """The session's transcript has a prompt that the agent's own conversation should hold."""
     relay: Relay
     changed: Signal
+    queue: Queue
+    turn: Turn
     report: Reporter
+
+    @property
+    def memory(self) -> Memory:
+        return self.report.memory
 
     @property
     def mcp_servers(self) -> dict[str, McpServer]:
@@ -106,37 +118,36 @@ class Context:
         return {name: McpServer(s.command, expand(s.env, self.env)) for name, s in servers}
 
 
+class Archive:
+    """What can be done with an agent's conversation while no runner has it."""
+
+    def read_into(self, recorder: Recorder, memory: Memory) -> None:
+        """From the agent's own files."""
+
+    def can_fork(self, last: Entry, following: Entry | None) -> bool:
+        """Whether the agent can branch between these. If so, `start` finds `memory.fork`."""
+        return False
+
+    def export(self, memory: Memory, program: str, env: Mapping[str, str]) -> Json | None:
+        """The conversation, for `start` to find as `memory.arrived` on another machine."""
+        return None
+
+    def abandon(self, memory: Memory) -> None:
+        """End what a runner that crashed has left going outside its own processes."""
+
+
 class Agent(ABC):
-    """A method that needs the agent's attention raises `NotNow` when it cannot have it."""
+    """Turns an agent's evidence into events for `queue` and `turn`, and acts on the agent.
+
+    A method that needs the agent's attention raises `NotNow` when it cannot have it.
+    """
 
     capabilities: ClassVar[frozenset[Capability]]
 
     def __init__(self, context: Context) -> None:
         self.context = context
         self.spec, self.report, self.changed = context.spec, context.report, context.changed
-
-    @classmethod
-    def saved_entries(cls, memory: Json) -> Iterable[Entry]:
-        """A stopped session's conversation, from the agent's own files."""
-        return ()
-
-    @classmethod
-    def can_fork(cls, last: Entry, following: Entry | None) -> bool:
-        """Whether it can itself branch between these two entries.
-
-        If so, `start` finds the `fork` in its memory: the `source` memory, the `last` id, and
-        whether the cut is `exact`, or takes along commands and compactions until more is said.
-        """
-        return False
-
-    @classmethod
-    def export(cls, memory: Json, program: str, env: Mapping[str, str]) -> Json | None:
-        """The conversation, for `start` to find under `arrived` in another machine's memory."""
-        return None
-
-    @classmethod  # noqa: B027
-    def abandon(cls, memory: Json) -> None:
-        """End what a runner that crashed has left going outside its own processes."""
+        self.queue, self.turn = context.queue, context.turn
 
     @abstractmethod
     async def start(self, in_doubt: list[Receipt]) -> None:
@@ -154,12 +165,16 @@ class Agent(ABC):
     def view(self) -> View: ...
 
     @abstractmethod
-    def obstacle(self, message: Receipt) -> Reason | None:
-        """Why the message must be held at this moment."""
+    def obstacle(self, steering: bool = False) -> Reason | None:
+        """Why a message must be held at this moment."""
+
+    def chore(self) -> Chore | None:
+        """What the adapter must do at the keyboard between turns, before any more messages."""
+        return None
 
     @abstractmethod
     async def deliver(self, message: Receipt) -> None:
-        """Write it and report its progress. `NotNow` promises that nothing of it is left there."""
+        """Write it, and tell the queue. `NotNow` promises that nothing of it is left there."""
 
     @abstractmethod
     async def interrupt(self) -> bool:
@@ -168,7 +183,8 @@ class Agent(ABC):
     @abstractmethod
     async def answer(self, dialog: Dialog, choices: list[str], text: str | None) -> None: ...
 
-    async def control(self, name: str, value: str) -> Control:
+    async def control(self, name: str, value: str, force: bool = False) -> Control:
+        """`force` takes a model that the agent does not offer."""
         self._lacks("change its model, effort or mode")
 
     async def models(self) -> list[Model]:
@@ -179,6 +195,10 @@ class Agent(ABC):
 
     async def compact(self) -> str:
         self._lacks("compact its conversation")
+
+    async def read_draft(self) -> str | None:
+        """All of the person's draft, of which the screen may show only a part."""
+        return self.view().draft
 
     async def clear(self, draft: str) -> str:
         """Discard the draft if it still is `draft`, and return its exact text."""

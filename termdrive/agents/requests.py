@@ -1,15 +1,17 @@
 """Permissions and questions that come as data over an agent's protocol, shown as dialogs."""
 
-import json
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
+from typing import Protocol
 
 from termdrive.agents.choices import ALWAYS, ONCE, REJECT, find_option, require_one, require_option
+from termdrive.agents.policy import DECLINED
+from termdrive.agents.wording import describe_input
 from termdrive.errors import TermdriveError
 from termdrive.values import Dialog, Json
 
 _LABELS = {ONCE: "Allow once", ALWAYS: "Allow always", REJECT: "Reject"}
-_LONGEST_BODY = 2000
+ONLY_A_REJECTION = "Only `reject` takes --text, so nothing was answered."
 
 
 @dataclass
@@ -17,24 +19,25 @@ class Permission:
     id: str
     tool: str
     input: Json
-    respond: Callable[[str], Awaitable[object]]
-    """Takes one of `decisions`."""
+    respond: Callable[[str, str | None], Awaitable[object]]
+    """Takes one of `decisions` and, with a rejection, perhaps its reason."""
     decisions: tuple[str, ...] = (ONCE, ALWAYS, REJECT)
+    note: str = ""
+    """Why the agent asks."""
 
     @property
     def dialog(self) -> Dialog:
-        body = str(self.input.get("command") or json.dumps(self.input, ensure_ascii=False))
+        body = "\n".join(filter(None, [describe_input(self.input), self.note]))
         labels = [_LABELS[decision] for decision in self.decisions]
         title = f"Allow {self.tool}?"
-        body = body if len(body) <= _LONGEST_BODY else f"{body[:_LONGEST_BODY]}… (see `input`)"
         return Dialog(f"d-{self.id}", "permission", title, labels, body, self.tool, self.input)
 
     async def answer(self, choices: list[str], text: str | None) -> bool:
-        if text is not None:
-            raise TermdriveError("This dialog takes no text; answer it, and then send a message.")
         choice = require_one(choices)
         index = require_option(_LABELS.get(choice.lower(), choice), self.dialog.options)
-        await self.respond(self.decisions[index])
+        if text is not None and self.decisions[index] != REJECT:
+            raise TermdriveError(ONLY_A_REJECTION)
+        await self.respond(self.decisions[index], text)
         return True
 
 
@@ -44,6 +47,7 @@ class Page:
     options: list[str]
     multiple: bool = False
     free_text: bool = True
+    descriptions: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -97,6 +101,7 @@ class Questions:
             self.body,
             multiple=page.multiple,
             free_text=page.free_text,
+            descriptions=page.descriptions,
         )
 
     async def answer(self, choices: list[str], text: str | None) -> bool:
@@ -112,12 +117,22 @@ class Questions:
         await self.respond(answers)
         return True
 
+    async def decline(self) -> None:
+        await self.respond([[DECLINED] for _ in self.pages])
 
-Request = Permission | Questions
+
+class Request(Protocol):
+    id: str
+
+    @property
+    def dialog(self) -> Dialog: ...
+
+    async def answer(self, choices: list[str], text: str | None) -> bool: ...
 
 
 def page_of(question: Json) -> Page:
     """From the form of question that Claude's, OpenCode's and Codex's tools have in common."""
-    labels = [option["label"] for option in question.get("options") or []]
+    options = question.get("options") or []
+    labels, about = [o["label"] for o in options], [o.get("description") or "" for o in options]
     multiple = bool(question.get("multiple") or question.get("multiSelect"))
-    return Page(question["question"], labels, multiple, question.get("custom") is not False)
+    return Page(question["question"], labels, multiple, question.get("custom") is not False, about)

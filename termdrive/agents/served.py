@@ -1,20 +1,24 @@
 """What is common to agents that have a real protocol, so that nothing is typed for a message."""
 
 from abc import abstractmethod
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
+from http import HTTPStatus
 
-from termdrive.agents.choices import ONCE, REJECT
+from termdrive.agents import policy
+from termdrive.agents.forms import Form
 from termdrive.agents.protocol import Agent, Context, View
-from termdrive.agents.requests import Permission, Request
+from termdrive.agents.requests import Permission, Questions, Request
 from termdrive.agents.tui import Tui
+from termdrive.core.turn import RETRYING
 from termdrive.driver.guard import NotNow
 from termdrive.errors import TermdriveError, TimedOut, TurnFailed
 from termdrive.recognizers.screen import Screen
-from termdrive.values import Dialog, Effect, Json, Outcome, Reason, Receipt, State, When
+from termdrive.values import Blocked, Control, Dialog, Effect, Json, Outcome, Reason
 
 ANSWER_SECONDS = 30
 COMPACTED = "Compacted."
-_POLICIES = {"allow": ONCE, "reject": REJECT}
+_OF_THE_ACCOUNT = (HTTPStatus.UNAUTHORIZED, HTTPStatus.PAYMENT_REQUIRED, HTTPStatus.FORBIDDEN)
 
 
 class ServedAgent(Agent):
@@ -34,15 +38,15 @@ class ServedAgent(Agent):
 
     def view(self) -> View:
         dialog = next((request.dialog for request in self._for_a_person()), None)
-        state = State.BUSY if self.busy else State.IDLE
         if not self.busy:
             self._turn_mode = self.mode
-        draft = self.context.memory.get("draft")
+        draft = self.context.memory.draft
         composer = "foreign_draft" if draft else "absent"
         if self.tui and self.tui.is_open:
             composer, draft = self.tui.driver.composer_state, self.tui.driver.reading.draft or draft
         return View(
-            State.NEEDS_INPUT if dialog else state if self.connected else State.STARTING,
+            self.connected,
+            self.busy,
             composer,
             draft,
             self.model,
@@ -53,14 +57,11 @@ class ServedAgent(Agent):
             self._turn_mode,
         )
 
-    def obstacle(self, message: Receipt) -> Reason | None:
-        return self._hindrance(steering=message.when is When.STEER)
-
     def require_idle(self) -> None:
-        if reason := self._hindrance(steering=False):
+        if reason := self.obstacle():
             raise NotNow(reason)
 
-    def _hindrance(self, steering: bool) -> Reason | None:
+    def obstacle(self, steering: bool = False) -> Reason | None:
         if not self.connected:
             return Reason.STARTING
         if self._for_a_person():
@@ -83,9 +84,9 @@ class ServedAgent(Agent):
         if request.id in self.requests:
             return
         self.requests[request.id] = request
-        if isinstance(request, Permission) and (decision := _POLICIES.get(self.spec.permissions)):
+        if answer := self._policy_for(request):
             self._by_policy.add(request.id)
-            self.report.background(self._follow_policy(request, decision))
+            self.report.background(self._follow_policy(request, answer))
         self.changed.notify()
 
     def withdraw(self, id: str) -> None:
@@ -93,9 +94,19 @@ class ServedAgent(Agent):
         self._by_policy.discard(id)
         self.changed.notify()
 
-    async def _follow_policy(self, request: Permission, decision: str) -> None:
+    def _policy_for(self, request: Request) -> Callable[[], Awaitable[object]] | None:
+        if isinstance(request, Permission):
+            decision = policy.permission(self.spec, self.mode, request.tool)
+            return (lambda: request.respond(decision, None)) if decision else None
+        if isinstance(request, Questions | Form) and self.spec.questions == "decline":
+            return request.decline
+        return None
+
+    async def _follow_policy(
+        self, request: Request, answer: Callable[[], Awaitable[object]]
+    ) -> None:
         with suppress(TermdriveError):  # Then it is left for a person.
-            await request.respond(decision)
+            await answer()
             self.withdraw(request.id)
         self._by_policy.discard(request.id)
         self.changed.notify()
@@ -120,7 +131,7 @@ class ServedAgent(Agent):
             return await super().open_tui()
         argv, secrets = await self.tui_command()
         if self.spec.host == "none":
-            env, draft = self.context.env | secrets, self.context.memory.get("draft")
+            env, draft = self.context.env | secrets, self.context.memory.draft
             return {"argv": argv, "env": env, "cwd": self.spec.cwd, "draft": draft}
         await self.tui.open(argv, secrets)
         return None
@@ -138,14 +149,31 @@ class ServedAgent(Agent):
 
     def put_before_draft(self, text: str) -> None:
         """Call it with the TUI closed. A draft of the person's stays, below the text."""
-        drafts = (text, self.context.memory.get("draft"))
+        drafts = (text, self.context.memory.draft)
         self.report.remember(draft="\n\n".join(filter(None, drafts)))
 
     async def clear(self, draft: str) -> str:
-        if self.context.memory.get("draft") != draft:
+        if self.context.memory.draft != draft:
             return await super().clear(draft)
         self.report.remember(draft=None)
         return draft
+
+
+def not_offered(agent: str, name: str, value: str, choices: list[str]) -> Control:
+    detail = f"{agent} offers: {', '.join(choices[:40]) or 'none'}."
+    return Control(name, value, Effect.UNSUPPORTED, detail, choices)
+
+
+def blocked_by(status: int | None, detail: str) -> Blocked | None:
+    """Whether a turn that failed with this HTTP status leaves any hope for the next."""
+    if status == HTTPStatus.TOO_MANY_REQUESTS:
+        return Blocked(Reason.USAGE_LIMIT, None, detail)
+    return Blocked(Reason.ACCOUNT, None, detail) if status in _OF_THE_ACCOUNT else None
+
+
+def retry_for(status: int | None, detail: str, until: float | None = None) -> Blocked:
+    is_limit = status == HTTPStatus.TOO_MANY_REQUESTS or "limit" in detail.lower()
+    return Blocked(Reason.USAGE_LIMIT if is_limit else RETRYING, until, detail)
 
 
 def compacted(outcome: Outcome, reply: str) -> str:

@@ -4,9 +4,10 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from termdrive.agents.protocol import Context, direct_to_loopback, end_process
-from termdrive.driver.driver import ESCAPE, Driver
+from termdrive.driver.driver import STEP_SECONDS, Driver
 from termdrive.driver.editor import Editor, EditorUnavailable
 from termdrive.driver.guard import NotNow
+from termdrive.driver.keymap import ESCAPE, Keymap
 from termdrive.errors import TermdriveError
 from termdrive.hosts.pty import Command
 from termdrive.recognizers.reading import Absent, Draft, Reading
@@ -22,8 +23,14 @@ class Tui:
         self, context: Context, read: Callable[[Screen], Reading], editor_keys: bytes
     ) -> None:
         self._context, self._relay = context, context.relay
-        self.driver = Driver(context.relay, read, context.changed, self._note_draft)
-        self._editor = Editor(self.driver, context.sockets, editor_keys, ".md")
+        self.driver = Driver(
+            context.relay,
+            read,
+            context.changed,
+            self._note_draft,
+            lambda: Keymap(editor=editor_keys),
+        )
+        self._editor = Editor(self.driver, context.sockets, ".md", STEP_SECONDS)
         self._last_draft: str | None = None
         self._closing = False
 
@@ -44,8 +51,8 @@ class Tui:
         self._relay.show(_RESET)
         self._closing, driver.reading = False, Reading()
         self._relay.spawn(Command(argv, env, context.spec.cwd), self._exited)
-        if context.memory.get("draft"):
-            await self._restore_draft(context.memory["draft"])
+        if context.memory.draft:
+            await self._restore_draft(context.memory.draft)
 
     async def _restore_draft(self, draft: str) -> None:
         with suppress(TermdriveError, NotNow, EditorUnavailable):  # If not, it stays in `status`.
@@ -80,7 +87,7 @@ class Tui:
             self._last_draft = self.driver.reading.draft
 
     def _keep(self, draft: str | None) -> None:
-        drafts = [text for text in (self._context.memory.get("draft"), draft) if text]
+        drafts = [text for text in (self._context.memory.draft, draft) if text]
         self._context.report.remember(draft="\n\n".join(drafts) or None)
 
     def _exited(self, code: int) -> None:

@@ -5,17 +5,18 @@ import re
 from dataclasses import asdict, dataclass, replace
 
 from termdrive import agents, config
-from termdrive.api import replay
-from termdrive.api.launching import LaunchOptions, launch, run, specify, warn
+from termdrive.api import life, replay
+from termdrive.api.launching import LaunchOptions, launch, run, specify
+from termdrive.api.life import warn
 from termdrive.api.link import Link
-from termdrive.api.session import Session
 from termdrive.errors import SessionExited, TermdriveError, Unsupported, UsageError
+from termdrive.memory import Fork, Memory
 from termdrive.sessions.history import History
-from termdrive.sessions.store import Record, Store
+from termdrive.sessions.store import Store, StoredSession
 from termdrive.spec import MODES, Spec, one_of
-from termdrive.values import Entry, Json
+from termdrive.values import Entry
 
-_FOR_ANY_AGENT = ("cwd", "trust", "large_resume", "permissions")
+_FOR_ANY_AGENT = ("trust", "large_resume", "permissions", "questions")
 _SUMMARISED_CHARACTERS = 200_000
 _SUMMARY_SECONDS = 600
 
@@ -24,14 +25,16 @@ _SUMMARY_SECONDS = 600
 class Plan:
     """Where a fork cuts its parent's transcript, and what it is launched with."""
 
-    parent: Record
+    parent: StoredSession
     spec: Spec
     until: int
     """The place of the last entry that the child inherits."""
+    as_of: float
+    """What became historical then, or later, is not so for the child."""
     kept: list[Entry]
     """What the model had seen by then."""
     draft: str | None
-    native: Json | None
+    native: Memory | None
     """The memory with which the agent itself branches there, if it can."""
 
     @property
@@ -40,42 +43,38 @@ class Plan:
 
 
 def plan(link: Link, at: str | None, agent: str | None, options: LaunchOptions) -> Plan:
-    with link.stored() as (store, parent):
+    life.sync(link)
+    with link.opened() as (store, parent):
+        if parent.damaged:
+            raise TermdriveError(parent.memory.error or "")
         history = History(store, parent.key)
-        until, draft, exact = history.tip(), None, False
+        until, as_of, draft, exact = history.tip(), math.inf, None, False
         if at is not None:
-            _, until, entry = history.locate(at)
-            if entry.historical:
-                raise TermdriveError(f"{at} was rolled back; fork at a message that was not.")
+            _, until, entry, as_of = history.locate(at)
             if entry.role == "user":
                 until, draft = until - 1, entry.text
             exact = entry.role in ("assistant", "tool")
-        inherited = history.up_to(until)
-        kept = _seen(_since_cleared(inherited))
+        inherited = history.up_to(until, as_of=as_of)
+        kept = _seen(inherited)
         later = [] if at is None else _seen(history.page()[len(inherited) :])
         spec = _specify(parent, (agent or parent.spec.agent).lower(), options)
-        native: Json | None = {} if spec.agent == parent.spec.agent else None
-        if kept and native is not None:
-            source = store.keyed(history.locate(kept[-1].id)[0])
+        native = Memory() if spec.agent == parent.spec.agent else None
+        if kept and native:
+            source = store.keyed(history.locate(kept[-1].id).owner)
             following = next(iter(later), None)
             if following is None and source.key != parent.key:
                 following = Entry("", "user", "")  # The ancestor may have gone on since.
-            can = agents.adapter(spec).can_fork(kept[-1], following)
-            cut = {"source": source.memory, "last": kept[-1].id, "exact": exact}
-            native = {"fork": cut} if can and source.spec.agent == spec.agent else None
-    return Plan(parent, spec, until, kept, draft, native)
+            can = as_of == math.inf and agents.archive(spec).can_fork(kept[-1], following)
+            cut = Fork(asdict(source.memory), kept[-1].id, exact)
+            native = Memory(fork=cut) if can and source.spec.agent == spec.agent else None
+    return Plan(parent, spec, until, as_of, kept, draft, native)
 
 
 def _seen(entries: list[Entry]) -> list[Entry]:
     return [entry for entry in entries if entry.role != "notice" and not entry.historical]
 
 
-def _since_cleared(entries: list[Entry]) -> list[Entry]:
-    clears = [n for n, e in enumerate(entries) if (e.role, e.text) == ("notice", "/clear")]
-    return entries[max(clears, default=0) :]
-
-
-def _specify(parent: Record, agent: str, options: LaunchOptions) -> Spec:
+def _specify(parent: StoredSession, agent: str, options: LaunchOptions) -> Spec:
     spec = parent.spec
     inherited = {key: getattr(spec, key) for key in _FOR_ANY_AGENT}
     # Another agent's own policy could be laxer than the parent's.
@@ -85,7 +84,8 @@ def _specify(parent: Record, agent: str, options: LaunchOptions) -> Spec:
         if options.get("runtime") not in (None, spec.runtime):
             for key in ("host", "server_url", "thinking_budget", "sdk_options"):
                 del inherited[key]
-    return specify(agent, options, inherited | {"title": _title(spec.title or parent.name)})
+    own = {"cwd": parent.folder, "title": _title(spec.title or parent.name)}
+    return specify(agent, options, inherited | own)
 
 
 def _title(parents: str) -> str:
@@ -93,7 +93,7 @@ def _title(parents: str) -> str:
     return f"{numbered[1]} (fork {int(numbered[2]) + 1})" if numbered else f"{parents} (fork 1)"
 
 
-def fork(link: Link, chosen: Plan, strategy: str, summary: bool, options: LaunchOptions) -> Session:
+def fork(link: Link, chosen: Plan, strategy: str, summary: bool, options: LaunchOptions) -> Link:
     strategy = one_of("strategy", strategy, ("native", "replay", "auto"))
     if summary and strategy == "native":
         raise UsageError("A summary is for a replay; leave out --summary or --strategy native.")
@@ -120,7 +120,7 @@ def fork(link: Link, chosen: Plan, strategy: str, summary: bool, options: Launch
             warn(notices[0])
     budget = config.load(link.home.config).replay_budget
     seed = replay.seed(chosen.kept, budget, written) if chosen.kept else None
-    return _launch(chosen, "replay", {"seed": seed}, options, notices)
+    return _launch(chosen, "replay", Memory(seed=seed), options, notices)
 
 
 def _summarise(chosen: Plan, options: LaunchOptions) -> str:
@@ -136,21 +136,25 @@ def _summarise(chosen: Plan, options: LaunchOptions) -> str:
         "permissions": "reject",
     }
     request = replay.summary_request(chosen.kept, _SUMMARISED_CHARACTERS)
-    if reply := run(spec.agent, request, _SUMMARY_SECONDS, **side).receipt.reply:
+    if reply := run(spec.agent, request, _SUMMARY_SECONDS, side).receipt.reply:
         return reply
     raise TermdriveError("it was empty")
 
 
 def _launch(
-    chosen: Plan, strategy: str, memory: Json, options: LaunchOptions, notices: list[str]
-) -> Session:
+    chosen: Plan, strategy: str, memory: Memory, options: LaunchOptions, notices: list[str]
+) -> Link:
     parent = chosen.parent
 
-    def introduce(store: Store, child: Record) -> None:
+    def introduce(store: Store, child: StoredSession) -> None:
+        history = History(store, child.key)
+        history.inherit_marks(parent.key, chosen.until, chosen.as_of)
         for number, text in enumerate([f"Forked from {parent.name} ({strategy}).", *notices]):
-            History(store, child.key).put(Entry(f"fork-{child.key}-{number}", "notice", text))
+            history.add_entry(Entry(f"fork-{child.key}-{number}", "notice", text))
 
-    # With `transcript` set, the parent's own flags do not choose the conversation again.
-    known = {"parent": parent.name, "strategy": strategy, "draft": chosen.draft, "transcript": None}
+    program = parent.memory.program if chosen.spec.agent == parent.spec.agent else None
+    memory = replace(
+        memory, parent=parent.name, strategy=strategy, draft=chosen.draft, program=program
+    )
     lineage = (parent.key, chosen.until)
-    return launch(chosen.spec, options, memory=known | memory, parent=lineage, prepare=introduce)
+    return launch(chosen.spec, options, memory=memory, parent=lineage, prepare=introduce)

@@ -16,14 +16,17 @@ from dataclasses import asdict, replace
 from typing import IO, Any
 
 from termdrive import agents, config, ssh
-from termdrive.api.launching import launch, warn
+from termdrive.api import life
+from termdrive.api.launching import launch
+from termdrive.api.life import warn
 from termdrive.api.link import Link
-from termdrive.api.session import Session, connect
+from termdrive.codec import decode
 from termdrive.errors import NoSuchSession, TermdriveError, Unsupported
 from termdrive.home import Home
+from termdrive.memory import Memory
 from termdrive.sessions import lifecycle
 from termdrive.sessions.history import History
-from termdrive.sessions.store import Record, Store
+from termdrive.sessions.store import Store, StoredSession
 from termdrive.spec import Spec
 from termdrive.values import Delivery, Entry, Json, Receipt, State, Status
 
@@ -31,42 +34,42 @@ _FORMAT = 1
 _CARRIED = ("draft", "shown_draft", "seed", "scheduled", "parent", "strategy")
 
 
-def hand_off(session: Session, link: Link, to: str, cwd: str | None) -> Status:
-    record = link.record()
-    if "handoff" not in agents.adapter(record.spec).capabilities:
+def hand_off(link: Link, to: str, cwd: str | None) -> Status:
+    stored = link.load()
+    if "handoff" not in agents.adapter(stored.spec).capabilities:
         raise Unsupported("Only a Claude or OpenCode that termdrive started can be handed off.")
-    if record.memory.get("moved_to") not in (None, to):
-        raise TermdriveError(f"{link.name!r} was handed off; it is on {record.memory['moved_to']}.")
-    was_running = session.status().state is not State.EXITED
+    if stored.memory.moved_to not in (None, to):
+        raise TermdriveError(f"{link.name!r} was handed off; it is on {stored.memory.moved_to}.")
+    was_running = life.status(link).state is not State.EXITED
     try:
-        status = _move(session, link, to, cwd)
+        status = _move(link, to, cwd)
     except BaseException as error:
-        if not link.record().memory.get("moved_to"):
-            if was_running and session.status().state is State.EXITED:
-                session.resume()
+        if not link.load().memory.moved_to:
+            if was_running and life.status(link).state is State.EXITED:
+                life.resume(link)
             raise
-        if record.memory.get("moved_to") or not isinstance(error, TermdriveError):
+        if stored.memory.moved_to or not isinstance(error, TermdriveError):
             raise
         try:  # The release may not have got through.
-            status = _move(session, link, to, cwd)
+            status = _move(link, to, cwd)
         except TermdriveError:
             raise TermdriveError(
                 f"{to} has the session, but did not confirm its start ({str(error).rstrip('.')}); "
                 "run the same handoff again."
             ) from None
-    with link.stored() as (store, record), store.transaction():
-        for message in store.open_messages(record.key):
+    with link.opened() as (store, stored), store.transaction():
+        for message in store.open_messages(stored.key):
             gone = replace(message, state=Delivery.CANCELLED, detail=f"It moved to {to}.")
-            store.put_message(record.key, gone)
+            store.put_message(stored.key, gone)
     return status
 
 
-def _move(session: Session, link: Link, to: str, cwd: str | None) -> Status:
-    record = link.record()
-    repeat = bool(record.memory.get("moved_to"))
-    id = record.memory["handoff"] if repeat else uuid.uuid4().hex
-    host = record.spec.host if record.spec.host in ("none", "pty") else "auto"
-    spec = replace(record.spec, cwd=cwd or record.spec.cwd, host=host, server_url=None)
+def _move(link: Link, to: str, cwd: str | None) -> Status:
+    stored = link.load()
+    repeat = bool(stored.memory.moved_to)
+    id = (repeat and stored.memory.handoff) or uuid.uuid4().hex
+    host = stored.spec.host if stored.spec.host in ("none", "pty") else "auto"
+    spec = replace(stored.spec, cwd=cwd or stored.folder, host=host, server_url=None)
     pipe = subprocess.PIPE
     with subprocess.Popen(ssh.command(to, ["import"]), stdin=pipe, stdout=pipe, text=True) as peer:
 
@@ -84,36 +87,38 @@ def _move(session: Session, link: Link, to: str, cwd: str | None) -> Status:
             raise ssh.failure(to, peer.wait())
 
         ready = exchange({"id": id, "name": link.name, "spec": asdict(spec), "repeat": repeat})
-        if ready["commit"] != (ours := _commit(record.spec.cwd)):
+        if ready["commit"] != (ours := _commit(stored.folder)):
             theirs = ready["commit"] or "no commit"
             warn(f"The folder on {to} is at {theirs}, and this one at {ours or 'no commit'}.")
         if not ready["has_it"]:
-            session.stop()
-            session.transcript(limit=1)
+            life.stop(link)
+            life.sync(link)
             exchange(_pack(link))
-            with link.stored() as (store, record), store.transaction():
-                if lifecycle.is_live(store.keyed(record.key)):
+            with link.opened() as (store, stored), store.transaction():
+                if lifecycle.is_live(store.keyed(stored.key)):
                     raise TermdriveError(f"{link.name!r} was resumed meanwhile, so it stays here.")
-                store.save(record.key, memory=record.memory | {"moved_to": to, "handoff": id})
-        return Status.from_json(exchange({})["status"])
+                store.save(stored.key, memory=replace(stored.memory, moved_to=to, handoff=id))
+        return decode(Status, exchange({})["status"])
 
 
 def _pack(link: Link) -> Json:
-    with link.stored() as (store, record):
-        spec, settings = record.spec, config.load(link.home.config)
-        program, env = lifecycle.agent_environment(spec.agent, spec.profile, settings, os.environ)
+    with link.opened() as (store, stored):
+        spec, settings = stored.spec, config.load(link.home.config)
+        program, env = lifecycle.agent_environment(
+            spec.agent, spec.profile, settings, os.environ, stored.memory.program
+        )
         return {
-            "conversation": agents.adapter(spec).export(record.memory, program, env),
-            "memory": {key: record.memory.get(key) for key in _CARRIED},
-            "entries": [vars(entry) for entry in History(store, record.key).page()],
-            "messages": [vars(message) for message in store.messages(record.key)],
+            "conversation": agents.archive(spec).export(stored.memory, program, env),
+            "memory": {key: getattr(stored.memory, key) for key in _CARRIED},
+            "entries": [vars(entry) for entry in History(store, stored.key).page()],
+            "messages": [vars(message) for message in store.messages(stored.key)],
         }
 
 
 def receive(reader: IO[str], writer: IO[str]) -> None:
     try:
         offer = _read(reader)
-        spec = Spec(**offer["spec"])
+        spec = decode(Spec, offer["spec"])
         spec = replace(spec, cwd=os.path.abspath(os.path.expanduser(spec.cwd)))
         has_it = _make_room(offer["name"], offer["id"], spec, offer["repeat"])
         _write(writer, {"has_it": has_it, "commit": _commit(spec.cwd)})
@@ -131,38 +136,39 @@ def _make_room(name: str, id: str, spec: Spec, repeat: bool) -> bool:
     with Store(Home.find()) as store:
         lifecycle.Launch(store, spec, os.environ, warn)
         with suppress(NoSuchSession):
-            record = store.named(name)
-            if record.memory.get("handoff") == id and not record.memory.get("moved_to"):
+            stored = store.named(name)
+            if stored.memory.handoff == id and not stored.memory.moved_to:
                 return True
-            if repeat and (moved := record.memory.get("moved_to")):
+            if repeat and (moved := stored.memory.moved_to):
                 raise TermdriveError(f"{name!r} has since moved on to {moved}; look for it there.")
-            if record.memory.get("moved_to") or record.memory.get("arriving"):
-                lifecycle.remove(store, record.key)
+            if stored.memory.moved_to or stored.memory.arriving:
+                lifecycle.remove(store, stored.key)
         store.require_free(name)
     return False
 
 
 def _unpack(name: str, id: str, spec: Spec, packed: Json) -> None:
-    def add_history(store: Store, record: Record) -> None:
+    def add_history(store: Store, stored: StoredSession) -> None:
         with store.transaction():
             for entry in packed["entries"]:
-                History(store, record.key).put(Entry(**entry))
+                History(store, stored.key).add_entry(decode(Entry, entry))
 
-    memory = {"arrived": packed["conversation"], "arriving": True, "transcript": None}
-    launch(spec, {"name": name}, owned=True, memory=memory, prepare=add_history).stop()
+    memory = Memory(arrived=packed["conversation"], arriving=True)
+    life.stop(launch(spec, {"name": name}, owned=True, memory=memory, prepare=add_history))
     with Store(Home.find()) as store, store.transaction():
-        record = store.named(name)
-        for message in map(Receipt.from_json, packed["messages"]):
-            store.put_message(record.key, message)
-        store.save(record.key, memory=record.memory | packed["memory"] | {"handoff": id})
+        stored = store.named(name)
+        for message in packed["messages"]:
+            store.put_message(stored.key, decode(Receipt, message))
+        carried = asdict(stored.memory) | packed["memory"] | {"handoff": id}
+        store.save(stored.key, memory=decode(Memory, carried))
 
 
 def _release(name: str) -> Status:
     with Store(Home.find()) as store, store.transaction():
-        record = store.named(name)
-        store.save(record.key, memory=record.memory | {"arriving": None})
-    session = connect(name)
-    return session.status() if lifecycle.is_live(record) else session.resume()
+        stored = store.named(name)
+        store.save(stored.key, memory=replace(stored.memory, arriving=False))
+    link = Link(store.home, stored.key, name)
+    return life.status(link) if lifecycle.is_live(stored) else life.resume(link)
 
 
 def _commit(folder: str) -> str | None:

@@ -1,20 +1,22 @@
-"""Making sessions: `start`, `run` and `adopt`."""
+"""Making sessions: their launch options, and the one path that launches them."""
 
+import math
 import os
-import sys
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import asdict, replace
 from pathlib import Path
-from typing import Any, TypedDict, Unpack
+from typing import Any, TypedDict
 
-from termdrive.api.link import Link
-from termdrive.api.message import Message
-from termdrive.api.session import START_SECONDS, Session, ls
+from termdrive.api import life
+from termdrive.api.link import Deadline, Link
+from termdrive.api.message import Message, send
+from termdrive.codec import decode
 from termdrive.errors import NeedsInput, TermdriveError, TimedOut, Unsupported, UsageError
 from termdrive.extras import require
 from termdrive.home import Home
-from termdrive.sessions.store import Record, Store
+from termdrive.memory import Memory
+from termdrive.sessions.store import Store, StoredSession
 from termdrive.spec import (
     CHOICES,
     CLAUDE_EFFORTS,
@@ -34,7 +36,10 @@ _FLAG_FOR = {
     "trust": "Run again with --trust accept.",
     "resume": "Run again with --large-resume summary or full.",
     "permission": "Run again with --permissions allow or reject.",
+    "question": "Run again with --questions decline.",
+    "plan": "Run again in another --mode, or with --questions decline.",
 }
+_HURRIED_STOP_SECONDS = 0.5
 
 
 class LaunchOptions(TypedDict, total=False):
@@ -50,6 +55,7 @@ class LaunchOptions(TypedDict, total=False):
     trust: str | None
     large_resume: str | None
     permissions: str | None
+    questions: str | None
     profile: str | None
     title: str | None
     args: Sequence[str] | None
@@ -61,50 +67,45 @@ class LaunchOptions(TypedDict, total=False):
     start_timeout: float | None
 
 
-def start(agent: str, **options: Unpack[LaunchOptions]) -> Session:
-    """Start an agent. Returns once it is ready or shows a dialog."""
-    return launch(specify(agent, options), options)
-
-
-def run(
-    agent: str, text: str, timeout: float | None = None, **options: Unpack[LaunchOptions]
-) -> Message:
-    """Start, send, wait for the reply and stop. The reply is the message's `receipt.reply`."""
+def run(agent: str, text: str, timeout: float | None, options: LaunchOptions) -> Message:
     check_prompt(text)
-    spec = replace(specify(agent, options), unattended=True)
+    deadline, spec = Deadline(timeout), replace(specify(agent, options), unattended=True)
     if spec.runtime != "terminal" and not options.get("host"):
         spec = replace(spec, host="none")
-    session = launch(spec, options, owned=True)
+    if timeout is not None:
+        options = options | {
+            "start_timeout": min(options.get("start_timeout") or math.inf, timeout)
+        }
+    link = launch(spec, options, owned=True)
     message = None
     try:
-        message = session.send(text)
-        message.wait(timeout)
+        message = send(link, text, timeout=deadline.left)
+        message.wait(deadline)
         return message
     except NeedsInput as error:
         assert error.data
-        dialog = Dialog(**error.data["dialog"])
+        dialog = decode(Dialog, error.data["dialog"])
         advice = _FLAG_FOR.get(dialog.kind, "Use `termdrive start`, and answer it.")
         shown = dialog.describe(session=None)
         text = f"A dialog needs an answer, so the run was stopped.\n{shown}\n{advice}"
         raise NeedsInput(text, error.data) from None
     except TimedOut as error:
-        text = f"No reply after {timeout:g} s, so the run was stopped; nothing is pending."
-        raise TimedOut(text, error.data) from None
+        text = f"No reply after {timeout:g} s" if timeout is not None else str(error).rstrip(".")
+        raise TimedOut(f"{text}, so the run was stopped; nothing is pending.", error.data) from None
     finally:
-        session.stop()
+        life.stop(link, _HURRIED_STOP_SECONDS if deadline.left == 0 else None)
         if not options.get("name"):
-            session.remove(force=True)
+            life.remove(link)
         elif message:
             with suppress(TermdriveError):  # Or a later `resume` would send it by surprise.
                 message.cancel()
 
 
-def adopt(pane: str, socket: str | None = None, name: str | None = None) -> Session:
-    """Take on a Claude that is running in a pane of the user's own tmux."""
+def adopt(pane: str, socket: str | None, name: str | None) -> Link:
     from termdrive.agents.claude.adopted import describe_pane
 
     spec = describe_pane(pane, socket)
-    for other in ls():
+    for other in life.ls():
         if other.terminal and spec.pane and other.terminal.items() <= spec.pane.items():
             raise TermdriveError(f"That pane is already the session {other.name!r}; use that.")
     return launch(spec, {"name": name})
@@ -176,27 +177,24 @@ def launch(
     spec: Spec,
     options: LaunchOptions,
     owned: bool = False,
-    memory: Json | None = None,
+    memory: Memory | None = None,
     parent: tuple[int, int] | None = None,
-    prepare: Callable[[Store, Record], None] = lambda store, record: None,
-) -> Session:
+    prepare: Callable[[Store, StoredSession], None] = lambda store, stored: None,
+) -> Link:
     from termdrive.sessions import lifecycle
 
     name = options.get("name")
     name = f"{spec.agent}-{os.urandom(3).hex()}" if name is None else check_name(name)
-    env = options.get("env")
+    env, memory = options.get("env"), memory or Memory()
+    env, timeout = os.environ if env is None else env, options.get("start_timeout")
     with Store(Home.find()) as store:
         store.require_free(name)
-        ready = lifecycle.Launch(store, spec, os.environ if env is None else env, warn)
-        record = store.create(name, spec, memory or {}, parent)
+        ready = lifecycle.Launch(store, spec, env, life.warn, memory.program)
+        stored = store.create(name, spec, memory, parent)
         try:
-            prepare(store, record)
-            ready.start(record, options.get("start_timeout") or START_SECONDS, owned)
+            prepare(store, stored)
+            ready.start(stored, life.START_SECONDS if timeout is None else timeout, owned)
         except BaseException:
-            lifecycle.remove(store, record.key)
+            lifecycle.remove(store, stored.key)
             raise
-    return Session(Link(store.home, record.key, name))
-
-
-def warn(text: str) -> None:
-    print(text, file=sys.stderr)
+    return Link(store.home, stored.key, name)

@@ -1,60 +1,73 @@
 """How the API reaches one session: through its runner while that lives, else in the store."""
 
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import TypeVar
 
 from termdrive.home import Home
 from termdrive.sessions.channel import Channel
+from termdrive.sessions.requests import Request
 from termdrive.sessions.status import stored_status
-from termdrive.sessions.store import Record, Store
-from termdrive.values import Delivery, Json, Reason, Receipt, State, Status
+from termdrive.sessions.store import Store, StoredSession, StoreError
+from termdrive.values import Delivery, Reason, Receipt, State, Status
+
+T = TypeVar("T")
 
 
-@dataclass
+@dataclass(frozen=True)
 class Link:
     home: Home
     key: int
     name: str
-    dialog: str | None = None
-    """The dialog that this caller was last shown, and so the one that it means to answer."""
 
     @contextmanager
-    def stored(self) -> Iterator[tuple[Store, Record]]:
+    def opened(self) -> Iterator[tuple[Store, StoredSession]]:
         with Store(self.home) as store:
             yield store, store.keyed(self.key)
 
-    def record(self) -> Record:
-        with self.stored() as (_, record):
-            return record
+    def load(self) -> StoredSession:
+        with self.opened() as (_, stored):
+            return stored
 
-    def call(self, op: str, **arguments: Any) -> Any:
-        with Channel(self.record()) as channel:
-            return channel.call(op, **arguments)
-
-    def status(self, told: Json) -> Status:
-        status = with_terminal(Status.from_json(told), self.record())
-        self.dialog = status.dialog.id if status.dialog else None
-        return status
+    def call(self, request: Request[T]) -> T:
+        stored = self.load()
+        with Channel(stored) as channel:
+            result = channel.call(request)
+        return with_terminal(result, stored) if isinstance(result, Status) else result  # type: ignore[return-value]
 
 
-def with_terminal(status: Status, record: Record) -> Status:
-    address = record.spec.pane or (record.run and record.run.address)
+class Deadline:
+    """One timeout for several steps."""
+
+    def __init__(self, timeout: float | None) -> None:
+        self.timeout, self._began = timeout, time.monotonic()
+
+    @property
+    def left(self) -> float | None:
+        return self.timeout and max(self._began + self.timeout - time.monotonic(), 0)
+
+
+def with_terminal(status: Status, stored: StoredSession) -> Status:
+    address = stored.spec.pane or (stored.run and stored.run.address)
     if status.host != "tmux" or not address or status.state is State.EXITED:
         return status
     return replace(status, terminal={key: address[key] for key in ("socket", "pane")})
 
 
-def status_without_runner(store: Store, record: Record) -> Status:
-    record = store.keyed(record.key)
-    pending = [m for m in store.open_messages(record.key) if m.state is not Delivery.ACCEPTED]
-    status = stored_status(record, [at_rest(message) for message in pending])
-    status = replace(status, last_event=store.last_event(record.key))
-    if record.run and not record.run.port:
+def status_without_runner(store: Store, stored: StoredSession) -> Status:
+    stored = store.keyed(stored.key)
+    try:
+        pending = [m for m in store.open_messages(stored.key) if m.state is not Delivery.ACCEPTED]
+    except StoreError as error:
+        return replace(stored_status(stored, []), error=str(error).replace("NAME", stored.name))
+    status = stored_status(stored, [at_rest(message) for message in pending])
+    status = replace(status, last_event=store.last_event(stored.key))
+    if stored.run and not stored.run.port:
         from termdrive.sessions.lifecycle import is_live
 
-        return replace(status, state=State.STARTING) if is_live(record) else status
+        return replace(status, state=State.STARTING) if is_live(stored) else status
     return status
 
 

@@ -1,18 +1,22 @@
 """A message that was sent, and waiting for its reply."""
 
+import os
 from dataclasses import asdict
 
-from termdrive.api.link import Link, at_rest
+from termdrive.api.link import Deadline, Link, at_rest
+from termdrive.core.message import is_open, require, withdraw
 from termdrive.errors import (
     DeliveryUnknown,
     SessionExited,
     TermdriveError,
     TimedOut,
     TurnFailed,
+    UsageError,
 )
-from termdrive.sessions import states
+from termdrive.sessions.requests import AwaitReply, Cancel, GetMessage, Retry, Send
 from termdrive.sessions.status import needs_input
-from termdrive.values import Delivery, Dialog, Outcome, Reason, Receipt, Reply
+from termdrive.spec import check_prompt, one_of
+from termdrive.values import Delivery, Outcome, Reason, Receipt, Reply, When
 
 
 class Message:
@@ -45,38 +49,39 @@ class Message:
         self.receipt = find(self._link, self.id)
         return self
 
-    def wait(self, timeout: float | None = None, keep: bool = False) -> Reply:
+    def wait(self, timeout: float | Deadline | None = None, keep: bool = False) -> Reply:
         """The reply to this very message. A timeout cancels it if still held, unless `keep`."""
+        deadline = timeout if isinstance(timeout, Deadline) else Deadline(timeout)
         try:
-            result = self._link.call("outcome", id=self.id, timeout=timeout, keep=keep)
+            result = self._link.call(AwaitReply(self.id, deadline.left, keep))
         except SessionExited:
-            if states.is_open(self.refresh().receipt):
+            if is_open(self.refresh().receipt):
                 raise
             return self._reply()
-        self.receipt = Receipt.from_json(result["receipt"])
-        self._link.dialog = result["dialog"] and result["dialog"]["id"]
-        if result["timed_out"]:
-            raise TimedOut(f"No reply after {timeout:g} s; {self._fate()}.", asdict(self.receipt))
-        if result["dialog"]:
-            data = asdict(self.receipt) | {"dialog": result["dialog"]}
+        self.receipt = result.receipt
+        if result.timed_out:
+            text = f"No reply after {deadline.timeout:g} s; {self._fate()}."
+            raise TimedOut(text, asdict(self.receipt))
+        if result.dialog:
+            data = asdict(self.receipt) | {"dialog": asdict(result.dialog)}
             note = f"; {self.id} stays held until then" if self.state is Delivery.HELD else ""
-            raise needs_input(self._link.name, Dialog(**result["dialog"]), data, note)
+            raise needs_input(self._link.name, result.dialog, data, note)
         return self._reply()
 
     def cancel(self) -> "Message":
         """Withdraw it, if it has not been written."""
         try:
-            self.receipt = Receipt.from_json(self._link.call("cancel", id=self.id))
+            self.receipt = self._link.call(Cancel(self.id))
         except SessionExited:
-            with self._link.stored() as (store, record), store.transaction():
-                message = states.require(store.message(record.key, self.id), self.id)
-                self.receipt = states.withdraw(message)
-                store.put_message(record.key, self.receipt)
+            with self._link.opened() as (store, stored), store.transaction():
+                message = require(store.message(stored.key, self.id), self.id)
+                self.receipt = withdraw(message)
+                store.put_message(stored.key, self.receipt)
         return self
 
     def retry(self) -> "Message":
-        """Send an `unknown` or `failed` message again."""
-        self.receipt = Receipt.from_json(self._link.call("retry", id=self.id))
+        """Send an `unknown` or `failed` message again, or one that the account has held."""
+        self.receipt = self._link.call(Retry(self.id))
         return self
 
     def check(self) -> "Message":
@@ -97,6 +102,8 @@ class Message:
 
     def _reply(self) -> Reply:
         receipt = self.check().receipt
+        if receipt.state is Delivery.HELD:
+            raise TurnFailed(f"Message {self.id} stays held: {self.explanation}.", asdict(receipt))
         if receipt.outcome is Outcome.INTERRUPTED:
             raise TurnFailed("The turn was interrupted before it had a reply.", asdict(receipt))
         if receipt.outcome is Outcome.FAILED:
@@ -111,9 +118,36 @@ class Message:
         return f"the message is still pending ({self.reason or self.state})"
 
 
+def send(
+    link: Link,
+    text: str,
+    when: str = "queue",
+    id: str | None = None,
+    mode: str | None = None,
+    expire: float | None = None,
+    timeout: float | None = None,
+) -> Message:
+    if id is not None and not (0 < len(id) <= 200 and id.isprintable()):
+        raise UsageError("A message id has 1 to 200 printable characters; choose another.")
+    if expire is not None and not 0 <= expire < float("inf"):
+        raise UsageError("The time to expire must be 0 seconds or more.")
+    id, time_to_send = id or f"m-{os.urandom(6).hex()}", When(one_of("time to send", when, When))
+    try:
+        return Message(
+            link, link.call(Send(id, check_prompt(text), time_to_send, mode, expire, timeout))
+        )
+    except (SessionExited, TimedOut) as error:
+        with link.opened() as (store, stored):
+            kept = store.message(stored.key, id)
+        if kept is None:
+            raise
+        advice = f"Message {id} is stored, so do not send it again."
+        raise type(error)(f"{error} {advice}", asdict(kept)) from None
+
+
 def find(link: Link, id: str) -> Receipt:
     try:
-        return Receipt.from_json(link.call("message", id=id))
+        return link.call(GetMessage(id))
     except SessionExited:
-        with link.stored() as (store, record):
-            return at_rest(states.require(store.message(record.key, id), id))
+        with link.opened() as (store, stored):
+            return at_rest(require(store.message(stored.key, id), id))

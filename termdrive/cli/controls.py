@@ -15,18 +15,21 @@ def set_(
     model: Annotated[str | None, typer.Option(help="See `termdrive models`.")] = None,
     effort: Annotated[str | None, typer.Option(help="Such as low, medium or high.")] = None,
     mode: Annotated[str | None, typer.Option(help="Such as default, acceptEdits or plan.")] = None,
+    force: Annotated[bool, typer.Option("--force", help="Take a model not on offer.")] = False,
     as_json: AsJson = False,
 ) -> None:
     """Change the model, effort or permission mode of this session only.
 
     Example: termdrive set api --model sonnet --mode plan"""
-    results = termdrive.connect(name).set(model, effort, mode)
+    results = termdrive.connect(name).set(model, effort, mode, force)
     lines = (f"{r.name} {r.value}: {r.outcome}. {r.detail or ''}".strip() for r in results)
     report(results, as_json, "\n".join(lines))
     for result in results:
         if result.outcome in (Effect.NEEDS_RESTART, Effect.UNSUPPORTED):
             restart = f"; it applies after `termdrive stop {name}` and `termdrive resume {name}`."
             advice = restart if result.outcome is Effect.NEEDS_RESTART else f": {result.detail}"
+            if result.name == "model" and result.choices and not force:
+                advice += " --force takes another."
             raise termdrive.TermdriveError(f"The {result.name} was not applied{advice}")
 
 

@@ -29,6 +29,7 @@ _FLAGS = {
     "trust": "For a folder that is not yet trusted: ask, accept or reject.",
     "large_resume": "For a large conversation: ask, summary or full.",
     "permissions": "For a tool that asks: ask, allow or reject.",
+    "questions": "For a question or a plan: ask or decline.",
     "profile": "A profile in config.toml.",
     "title": "A title to show beside the name.",
     "server_url": "Your own OpenCode server, on loopback.",

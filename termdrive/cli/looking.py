@@ -52,12 +52,22 @@ def _table(statuses: list[Status]) -> str:
         return "No sessions; start one with `termdrive claude`."
     rows = [("NAME", "AGENT", "HOST", "STATE", "PENDING", "TITLE")]
     for s in sorted(statuses, key=lambda status: status.state is not State.NEEDS_INPUT):
-        state = f"{s.state} ({s.dialog.kind})" if s.dialog else s.state
+        state = f"{s.state} ({note})" if (note := _note_on(s)) else s.state
         first = s.pending[0] if s.pending else None
         pending = f"{len(s.pending)} ({first.reason or first.state})" if first else ""
         rows.append((s.name, s.agent, s.host, state, pending, excerpt(s.title or "")))
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
+
+
+def _note_on(status: Status) -> str | None:
+    if status.dialog and not status.dialog.overlay:
+        return status.dialog.kind
+    if status.blocked:
+        return status.blocked.reason
+    if status.error:
+        return "error"
+    return "failed" if status.last_outcome == "failed" and status.state is not State.BUSY else None
 
 
 def screen_(name: Name, as_json: AsJson = False) -> None:

@@ -1,13 +1,16 @@
 """Commands that send, wait and answer."""
 
+import sys
 from typing import Annotated
 
 import typer
 
 import termdrive
+from termdrive.api.link import Deadline
 from termdrive.cli.options import AsJson, Name, Text, Timeout, Yes, confirm
 from termdrive.cli.output import complain, describe_receipt, report, report_status
 from termdrive.cli.quick import follow, prompt_text
+from termdrive.spec import POLICIES
 
 MessageId = Annotated[str, typer.Argument(help="The id that send printed.")]
 
@@ -27,9 +30,9 @@ def send_(
     """Send a message. If it cannot go now it is held, and goes out by itself.
 
     Example: termdrive send api "Also update the docs" --when steer"""
-    session = termdrive.connect(name)
-    message = session.send(prompt_text(text), when, id=id, mode=mode, expire=expire)
-    follow(session.name, message, wait, timeout, keep, as_json)
+    session, text, deadline = termdrive.connect(name), prompt_text(text), Deadline(timeout)
+    message = session.send(text, when, id=id, mode=mode, expire=expire, timeout=timeout)
+    follow(session.name, message, wait, deadline, keep, as_json)
 
 
 def wait_(name: Name, timeout: Timeout = None, as_json: AsJson = False) -> None:
@@ -48,18 +51,18 @@ def cancel_(name: Name, message_id: MessageId, as_json: AsJson = False) -> None:
 
 
 def retry_(name: Name, message_id: MessageId, as_json: AsJson = False) -> None:
-    """Send an unknown or failed message again.
+    """Send an unknown or failed message again, or one that the account has held.
 
     Example: termdrive retry api m-3f2a9c1d0b7e"""
     receipt = termdrive.connect(name).message(message_id).retry().check().receipt
     report(receipt, as_json, describe_receipt(name, receipt))
 
 
-def interrupt_(name: Name, as_json: AsJson = False) -> None:
+def interrupt_(name: Name, timeout: Timeout = None, as_json: AsJson = False) -> None:
     """End the running turn. A person's draft stays.
 
     Example: termdrive interrupt api"""
-    ended = termdrive.connect(name).interrupt()
+    ended = termdrive.connect(name).interrupt(timeout)
     report({"interrupted": ended}, as_json, "Interrupted." if ended else "No turn was running.")
 
 
@@ -71,7 +74,7 @@ def clear_(name: Name, yes: Yes = False, as_json: AsJson = False) -> None:
     status = session.status()
     if status.state is termdrive.State.EXITED:
         raise termdrive.SessionExited(f"{name!r} has exited; `termdrive resume {name}` reopens it.")
-    if (draft := status.draft) is None:
+    if (draft := status.draft if yes else session.draft()) is None:
         return report({"discarded": None}, as_json, "There is no draft.")
     if not yes:
         complain(f"The draft is:\n{draft}")
@@ -85,14 +88,20 @@ def answer_(
     options: Annotated[
         list[str] | None, typer.Argument(help="A label, a number, or once, always or reject.")
     ] = None,
-    text: Annotated[str | None, typer.Option(help="Your own words, where it takes them.")] = None,
-    dialog: Annotated[str | None, typer.Option(help="Only if this dialog is open.")] = None,
+    text: Annotated[str | None, typer.Option(help="Your own words, or why you reject.")] = None,
+    dialog: Annotated[str | None, typer.Option(help="The id of the dialog, or any.")] = None,
     remember: Annotated[bool, typer.Option("--remember", help="Make it the policy.")] = False,
     as_json: AsJson = False,
 ) -> None:
-    """Answer the open dialog.
+    """Answer a dialog. Without its id, a terminal shows it and asks first.
 
     Example: termdrive answer api once --dialog d-1a2b3c4d"""
     session = termdrive.connect(name)
+    can_ask = dialog is None and (options or text) and sys.stdin.isatty() and sys.stderr.isatty()
+    if can_ask and (shown := session.status().dialog):
+        if shown.kind not in POLICIES:
+            complain(shown.describe(None))
+            confirm(f"Answer this with {' '.join([*(options or ()), text or '']).strip()}?", False)
+        dialog = shown.id
     status = session.answer(*options or (), text=text, dialog=dialog, remember=remember)
     report_status(status, as_json)

@@ -3,9 +3,10 @@
 import json
 import re
 import sys
+import time
 from typing import Any
 
-from termdrive.values import Receipt, Status
+from termdrive.values import Blocked, Receipt, Status
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
@@ -51,9 +52,13 @@ def describe_status(status: Status) -> str:
     facts = {
         "title": status.title,
         "folder": status.cwd,
+        "branch": status.branch,
         "forked": status.parent and f"from {status.parent} ({status.strategy})",
         **settings,
         "scheduled": ", ".join(f"{name} {value}" for name, value in status.scheduled.items()),
+        "last turn": None if status.last_outcome == "completed" else status.last_outcome,
+        "background": ", ".join(f"{work.title} ({work.kind})" for work in status.background),
+        "blocked": status.blocked and _describe_blocked(status.blocked),
         "draft": status.draft,
         "screen": status.unknown_screen and f"not recognised; saved as {status.unknown_screen}",
         "error": status.error,
@@ -65,6 +70,13 @@ def describe_status(status: Status) -> str:
     if status.dialog:
         lines.append(status.dialog.describe(status.name))
     return "\n".join(lines)
+
+
+def _describe_blocked(blocked: Blocked) -> str:
+    until = (
+        time.strftime(" until %a %H:%M:%S", time.localtime(blocked.until)) if blocked.until else ""
+    )
+    return f"{blocked.reason}{until}: {blocked.detail}"
 
 
 def report_status(status: Status, as_json: bool) -> None:

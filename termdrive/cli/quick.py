@@ -6,6 +6,7 @@ import sys
 from contextlib import suppress
 
 import termdrive
+from termdrive.api.link import Deadline
 from termdrive.cli.output import complain, describe_receipt, report, report_reply, report_status
 from termdrive.spec import LARGEST_PROMPT
 
@@ -29,11 +30,11 @@ def attempt(arguments: list[str]) -> bool:
         case ["status", name] if flags.keys() <= {"--json"}:
             report_status(termdrive.connect(name).status(), "--json" in flags)
         case ["send", name, text]:
-            timeout = float(flags["--timeout"]) if "--timeout" in flags else None
-            message = termdrive.connect(name).send(
-                prompt_text(text), flags.get("--when", "queue"), id=flags.get("--id")
-            )
-            follow(name, message, "--wait" in flags, timeout, False, "--json" in flags)
+            text, when = prompt_text(text), flags.get("--when", "queue")
+            deadline = Deadline(float(flags["--timeout"]) if "--timeout" in flags else None)
+            session = termdrive.connect(name)
+            message = session.send(text, when, id=flags.get("--id"), timeout=deadline.left)
+            follow(name, message, "--wait" in flags, deadline, False, "--json" in flags)
         case _:
             return False
     return True
@@ -43,7 +44,7 @@ def follow(
     name: str,
     message: termdrive.Message,
     wait: bool,
-    timeout: float | None,
+    deadline: Deadline,
     keep: bool,
     as_json: bool,
 ) -> None:
@@ -54,7 +55,7 @@ def follow(
     if message.reason not in (None, termdrive.Reason.DIALOG):
         complain(describe_receipt(name, message.receipt))
     try:
-        message.wait(timeout, keep)
+        message.wait(deadline, keep)
     except KeyboardInterrupt:
         with suppress(termdrive.TermdriveError):
             if not keep:

@@ -2,8 +2,9 @@
 
 from collections.abc import Callable, Iterator
 
-from termdrive.driver.driver import BACKSPACE, ENTER, STEP_SECONDS, Driver
+from termdrive.driver.driver import STEP_SECONDS, Driver
 from termdrive.driver.guard import NotNow
+from termdrive.driver.keymap import BACKSPACE
 from termdrive.errors import TimedOut
 from termdrive.hosts.keys import PASTE_END, PASTE_START
 from termdrive.recognizers.reading import Draft, Empty, Reading, squash
@@ -74,7 +75,7 @@ async def submit(driver: Driver, taken: Callable[[], object] = lambda: False) ->
         if driver.reading.dialog:
             break
         if not taken():
-            driver.press(ENTER)
+            driver.press(driver.keymap().submit)
         if await driver.watch(gone, seconds):
             driver.keys_at_submit = driver.terminal.person.keys
             return
@@ -92,7 +93,7 @@ async def paste_and_submit(driver: Driver, text: str, taken: Callable[[], bool])
         return taken() and not staged(reading)
 
     driver.claim(text)
-    driver.press(PASTE_START + text.encode() + PASTE_END + ENTER)
+    driver.press(PASTE_START + text.encode() + PASTE_END + (driver.keymap().submit or b""))
     if await driver.watch(gone, _ENTER_SECONDS[0]):
         return
     driver.loses_early_enter = True

@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Callable
 
-from termdrive.driver.driver import DOWN, ENTER, UP, Driver
+from termdrive.driver.driver import Driver
 from termdrive.errors import TermdriveError
 from termdrive.recognizers.reading import Panel, Reading, squash
 
@@ -11,7 +11,7 @@ _KEY_SECONDS = 0.6
 _COMMIT_SECONDS = (1.0, 2.0, 5.0)
 _MOST_LOST_KEYS = 4
 
-Arrows = tuple[bytes, bytes]
+Arrows = tuple[bytes | None, bytes | None]
 """The keys that move the focus back and forth."""
 
 
@@ -35,8 +35,9 @@ def place_of(panel: Panel, index: int) -> int:
 class Chooser:
     """Acts on one panel, and presses nothing once another has taken its place."""
 
-    def __init__(self, driver: Driver, panel: Panel, arrows: Arrows = (UP, DOWN)) -> None:
-        self._driver, self._identity, self._arrows = driver, identity(panel), arrows
+    def __init__(self, driver: Driver, panel: Panel, arrows: Arrows | None = None) -> None:
+        self._driver, self._identity = driver, identity(panel)
+        self._arrows = arrows or (driver.keymap().previous, driver.keymap().next)
 
     def _ours(self, reading: Reading) -> Panel | None:
         panel = reading.dialog
@@ -71,15 +72,15 @@ class Chooser:
     def _left(self, place: int) -> Callable[[Reading], bool]:
         return lambda reading: not (panel := self._ours(reading)) or focus_of(panel) != place
 
-    async def commit(self, place: int, key: bytes = ENTER, once: bool = False) -> None:
-        """Press `key` on that row until the panel has gone, or only `once`."""
+    async def commit(self, place: int, key: bytes | None = None, once: bool = False) -> None:
+        """Accept that row, or press `key` on it, until the panel has gone, or only `once`."""
 
         def gone(reading: Reading) -> bool:
             return not self._ours(reading)
 
         for seconds in _COMMIT_SECONDS:
             await self.focus(place)
-            self._driver.press(key)
+            self._driver.press(key or self._driver.keymap().accept)
             if await self._driver.watch(gone, seconds):
                 return
             if once:

@@ -7,7 +7,8 @@ from dataclasses import replace
 from typing import TypeVar
 
 from termdrive.driver.guard import Hold, Verdict, judge
-from termdrive.errors import SessionExited, TimedOut
+from termdrive.driver.keymap import ENTER, Keymap
+from termdrive.errors import SessionExited, TermdriveError, TimedOut
 from termdrive.hosts.signal import Signal
 from termdrive.hosts.terminal import Terminal
 from termdrive.recognizers.reading import Draft, Empty, Reading
@@ -17,9 +18,6 @@ from termdrive.values import Reason
 log = logging.getLogger(__name__)
 
 T = TypeVar("T")
-
-ENTER, ESCAPE, BACKSPACE, SPACE = b"\r", b"\x1b", b"\x7f", b" "
-UP, DOWN, RIGHT, LEFT, SHIFT_TAB = b"\x1b[A", b"\x1b[B", b"\x1b[C", b"\x1b[D", b"\x1b[Z"
 
 STEP_SECONDS = 10.0
 _RETYPING_SECONDS = 2.0
@@ -32,8 +30,9 @@ class Driver:
         read: Callable[[Screen], Reading],
         changed: Signal,
         on_reading: Callable[[], None] = lambda: None,
+        keymap: Callable[[], Keymap] = Keymap,
     ) -> None:
-        self.terminal, self.changed = terminal, changed
+        self.terminal, self.changed, self.keymap = terminal, changed, keymap
         self.reading = Reading()
         self._read, self._on_reading = read, on_reading
         self._own: tuple[str, int] | None = None
@@ -101,6 +100,8 @@ class Driver:
             return verdict
         if time.monotonic() - self._emptied_at < _RETYPING_SECONDS:
             return Hold(Reason.TYPING)
+        if self.keymap().submit is None:
+            return Hold(Reason.UNBOUND_KEY)
         return Hold(reason) if (reason := self.unsteady()) else verdict
 
     def unsteady(self) -> Reason | None:
@@ -111,7 +112,9 @@ class Driver:
             return Reason.TYPING
         return None if self.terminal.settled else Reason.NO_COMPOSER
 
-    def press(self, keys: bytes) -> None:
+    def press(self, keys: bytes | None) -> None:
+        if keys is None:
+            raise TermdriveError("No key is bound to that in the agent's keybindings; bind one.")
         self.terminal.write(keys)
 
     async def watch(self, condition: Callable[[Reading], T], timeout: float | None) -> T | None:

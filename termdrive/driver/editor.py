@@ -13,15 +13,14 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from termdrive.driver import editor_shim
-from termdrive.driver.driver import STEP_SECONDS, Driver
-from termdrive.driver.editor_shim import FILL, FOUND, PERSONAL_EDITOR, REPLACE
+from termdrive.driver.driver import Driver
+from termdrive.driver.editor_shim import FILL, FOUND, PERSONAL_EDITOR, REPLACE, SKIP
 from termdrive.driver.guard import NotNow
 from termdrive.recognizers.reading import Absent, Draft
 from termdrive.values import Reason
 
-CTRL_G = b"\x07"
-_STALL_SECONDS = 120.0
-"""Once the key has worked, silence is a stall. Given up on, it would open the person's editor."""
+STALL_SECONDS = 120.0
+"""Where the key is known to work, silence is a stall."""
 
 
 class EditorUnavailable(Exception):
@@ -29,12 +28,10 @@ class EditorUnavailable(Exception):
 
 
 class Editor:
-    def __init__(self, driver: Driver, folder: Path, keys: bytes, file_mark: str) -> None:
-        """`keys` open the editor, on a file with `file_mark` in its name."""
+    def __init__(self, driver: Driver, folder: Path, file_mark: str, patience: float) -> None:
+        """The file has `file_mark` in its name. `patience` holds until the key has worked once."""
         self._driver, self._folder = driver, folder / "editor"
-        self._keys, self._file_mark = keys, file_mark
-        self.works = True
-        self._patience = STEP_SECONDS
+        self._file_mark, self._patience = file_mark, patience
 
     def install(self, env: Mapping[str, str]) -> dict[str, str]:
         """Write the program, and return the variables that make the agent use it."""
@@ -44,7 +41,7 @@ class Editor:
             sys.executable,
             "-I",
             "-S",
-            editor_shim.__file__,
+            str(shutil.copy(editor_shim.__file__, self._folder)),  # An upgrade must not change it.
             str(self._folder),
             self._file_mark,
         ]
@@ -70,39 +67,44 @@ class Editor:
         )
         self._driver.claim(self._driver.reading.draft)
 
+    async def peek(self) -> str:
+        """Exactly what the composer holds."""
+        return await self._swap(FILL, "")
+
     async def take(self) -> str:
         """Empty the composer, and return exactly what it held."""
         return await self._swap(REPLACE, "")
 
     async def _swap(self, request: str, text: str) -> str:
-        if not self.works:
+        keys, skip = self._driver.keymap().editor, self._folder / SKIP
+        if keys is None or skip.exists():
             raise EditorUnavailable
         driver, found, staged = self._driver, self._folder / FOUND, self._folder / request
         found.unlink(missing_ok=True)
         draft = staged.with_suffix(".new")
         draft.write_bytes(text.encode())
         draft.replace(staged)
-        driver.press(self._keys)
+        driver.press(keys)
         try:
             await driver.watch(
                 lambda reading: not isinstance(reading.composer, Absent) and found.exists(),
                 self._patience,
             )
         finally:
-            never_taken = _withdraw(staged)
+            never_taken = _withdraw(staged, skip)
         if never_taken:
-            self.works = False
             raise EditorUnavailable
-        self._patience = _STALL_SECONDS
+        self._patience = STALL_SECONDS
         await driver.expect("the editor to return", lambda _: found.exists())
         content = found.read_text(encoding="utf-8", errors="replace")
         found.unlink()
         return content
 
 
-def _withdraw(request: Path) -> bool:
+def _withdraw(request: Path, skip: Path) -> bool:
+    """With no request at all, a key that is only late would open the person's editor."""
     try:
-        request.unlink()
+        request.replace(skip)
     except FileNotFoundError:
         return False
     return True

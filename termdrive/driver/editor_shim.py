@@ -7,20 +7,23 @@ import os
 import sys
 
 PERSONAL_EDITOR = "TERMDRIVE_PERSONAL_EDITOR"
-FILL, REPLACE, FOUND = "fill", "replace", "found"
-"""The runner's requests: put this text in an empty composer, or in any. And what was there."""
+FILL, REPLACE, SKIP, FOUND = "fill", "replace", "skip", "found"
+"""The runner's requests: put this text in an empty composer, or in any; do nothing, for the key
+has come too late. And what was there."""
 
 _END_OF_PREAMBLE = "Write your reply below this line"
 _WAITING_FLAGS = {"code": ["-w"], "subl": ["--wait"]}
 
 
 def swap(folder: str, prompt_file: str) -> bool:
-    for request in (FILL, REPLACE):
+    for request in (SKIP, FILL, REPLACE):
         taken = os.path.join(folder, "taken")
         try:
             os.replace(os.path.join(folder, request), taken)  # So that it is served only once.
         except FileNotFoundError:
             continue
+        if request == SKIP:
+            return True
         with open(prompt_file, "r+b") as prompt, open(taken, "r+b") as staged:
             found = prompt.read()
             # A setting makes Claude quote its last reply above the draft.

@@ -68,6 +68,7 @@ class Settings(Body):
     model: str | None = None
     effort: str | None = None
     mode: str | None = None
+    force: bool = False
 
 
 class Command(Body):

@@ -10,6 +10,7 @@ from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import ToolAnnotations
 
 from termdrive import Dialog, LaunchOptions, TermdriveError, aio
+from termdrive.api.link import Deadline
 from termdrive.spec import MODES, find_choice
 
 P = ParamSpec("P")
@@ -81,9 +82,10 @@ def build(allow_answers: bool, allow_modes: bool, allow_clear: bool) -> MCPServe
         id: str | None = None,
     ) -> Any:
         """Send a message. With wait, return its reply. A held message goes out by itself."""
-        message = (await (await aio.connect(name)).send(text, when, id=id)).check()
+        session, deadline = await aio.connect(name), Deadline(timeout)
+        message = (await session.send(text, when, id=id, timeout=timeout)).check()
         if wait:
-            await message.wait(timeout)
+            await message.wait(deadline)
         return message.receipt
 
     @tool(read_only=True)

@@ -8,6 +8,7 @@ from fastapi import APIRouter, Depends, Header
 from fastapi.responses import StreamingResponse
 
 from termdrive import Control, Entry, Model, Receipt, Status, aio
+from termdrive.api.link import Deadline
 from termdrive.server import bodies
 from termdrive.values import Json
 
@@ -55,12 +56,13 @@ async def rm(session: Session, force: bool = False) -> Json:
 
 @router.post("/sessions/{name}/messages")
 async def send(session: Session, body: bodies.Send) -> Receipt:
+    deadline = Deadline(body.timeout)
     message = await session.send(
-        body.text, body.when, id=body.id, mode=body.mode, expire=body.expire
+        body.text, body.when, id=body.id, mode=body.mode, expire=body.expire, timeout=body.timeout
     )
     message.check()
     if body.wait:
-        await message.wait(body.timeout, body.keep)
+        await message.wait(deadline, body.keep)
     return message.receipt
 
 
@@ -133,7 +135,7 @@ async def answer(session: Session, body: bodies.Answer) -> Status:
 
 @router.post("/sessions/{name}/set")
 async def set_controls(session: Session, body: bodies.Settings) -> list[Control]:
-    return await session.set(body.model, body.effort, body.mode)
+    return await session.set(body.model, body.effort, body.mode, body.force)
 
 
 @router.post("/sessions/{name}/command")

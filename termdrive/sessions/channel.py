@@ -6,16 +6,23 @@ much as the client's: another user could listen on the port of a runner that has
 
 import json
 import socket
+import time
 from contextlib import suppress
 from contextvars import ContextVar
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
-from termdrive.errors import BY_NAME, SessionExited, TermdriveError
-from termdrive.sessions.store import Record
+from termdrive.codec import decode
+from termdrive.errors import BY_NAME, SessionExited, TermdriveError, TimedOut
+from termdrive.sessions.requests import WIRE, GetStatus, Request, Stop
+from termdrive.sessions.store import StoredSession
 
-ONLY_WAITS = ("ready", "outcome", "idle", "news")
-"""These end when their client leaves. The others change something, and run to their end."""
-_GREETING_SECONDS = 10
+T = TypeVar("T")
+
+GRACE_SECONDS = 1.0
+"""How far past its time a runner may answer a request."""
+HEARTBEAT_SECONDS = 2.0
+"""While it serves a request, a runner sends an empty line this often."""
+_SILENCE_SECONDS = 30.0
 
 
 class Abandoned(BaseException):
@@ -38,17 +45,21 @@ class Waits:
                 waiting.shutdown(socket.SHUT_RDWR)
 
 
+class Unresponsive(TimedOut):
+    pass
+
+
 class Channel:
-    def __init__(self, record: Record) -> None:
-        self._record = record
+    def __init__(self, stored: StoredSession) -> None:
+        self._stored = stored
         self.socket = socket.socket()
-        self.socket.settimeout(_GREETING_SECONDS)
+        self.socket.settimeout(_SILENCE_SECONDS)
         self.socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        self._greeted = False
-        if record.run and record.run.port:
+        self._opened_at = time.monotonic()
+        if stored.run and stored.run.port:
             with suppress(OSError):  # The greeting will fail, and say so.
-                self.socket.connect(("127.0.0.1", record.run.port))
-                self.socket.sendall(record.run.keys[0].encode())
+                self.socket.connect(("127.0.0.1", stored.run.port))
+                self.socket.sendall(stored.run.keys[0].encode())
 
     def __enter__(self) -> Self:
         return self
@@ -56,57 +67,66 @@ class Channel:
     def __exit__(self, *_: object) -> None:
         self.socket.close()
 
-    def call(self, op: str, **arguments: Any) -> Any:
-        waits = (op in ONLY_WAITS and Waits.current.get()) or Waits()
+    def call(self, request: Request[T]) -> T:
+        waits = (request.only_waits and Waits.current.get()) or Waits()
         waits.socket = self.socket
         try:
             if not waits.abandoned:
-                self.request(op, **arguments)
-                return self.response()
+                self.ask(request)
+                return self.answer_to(request)
         except SessionExited:
             if not waits.abandoned:
                 raise
         raise Abandoned
 
-    def request(self, op: str, **arguments: Any) -> None:
-        try:
-            self._greet()
-            self.socket.sendall(json.dumps([op, arguments]).encode() + b"\n")
-        except TimeoutError:
-            name = self._record.name
+    def ask(self, request: Request[Any]) -> None:
+        """Only a runner that has greeted us gets it, so a stalled one does not find it later."""
+        run, name, greeting = self._stored.run, self._stored.name, b""
+        expected = run.keys[1].encode() if run else b""
+        while len(greeting) < len(expected):
+            greeting += self._receive(request)
+        if not (run and expected and greeting == expected):
+            raise exited(self._stored)
+        if run.wire != WIRE and not isinstance(request, GetStatus | Stop):
             raise TermdriveError(
-                f"The runner of {name!r} does not answer; end it with `termdrive stop {name}`."
-            ) from None
-        except OSError:
-            raise exited(self._record) from None
+                f"{name!r} was started by another release of termdrive; restart it with "
+                f"`termdrive stop {name}` and `termdrive resume {name}`."
+            )
+        with suppress(OSError):  # Reading the answer will fail, and say so.
+            self.socket.sendall(json.dumps([request.op, vars(request)]).encode() + b"\n")
 
-    def response(self) -> Any:
+    def answer_to(self, request: Request[T]) -> T:
         line = bytearray()
-        with suppress(OSError):
-            while not line.endswith(b"\n") and (data := self.socket.recv(1 << 16)):
-                line += data
-        if not line.endswith(b"\n"):
-            raise exited(self._record)
+        while not line.endswith(b"\n"):
+            line += self._receive(request) if line else self._receive(request).lstrip()
+        self.socket.settimeout(None)
         error, result = json.loads(line)
         if error:
             raise BY_NAME.get(error, TermdriveError)(*result)
-        return result
+        answer: T = decode(request.result, result)
+        return answer
 
-    def _greet(self) -> None:
-        if self._greeted:
-            return
-        expected = self._record.run.keys[1].encode() if self._record.run else b""
-        answer = b""
-        while len(answer) < len(expected) and (data := self.socket.recv(len(expected))):
-            answer += data
-        if not expected or answer != expected:
-            raise ConnectionError
-        self.socket.settimeout(None)
-        self._greeted = True
+    def _receive(self, request: Request[Any]) -> bytes:
+        left, name = _SILENCE_SECONDS, self._stored.name
+        if request.patience is not None:
+            left = min(left, self._opened_at + request.patience + GRACE_SECONDS - time.monotonic())
+        try:
+            self.socket.settimeout(max(left, 0.001))
+            if data := self.socket.recv(1 << 16):
+                return data
+        except TimeoutError:
+            raise Unresponsive(
+                f"The runner of {name!r} does not answer; end it with `termdrive stop {name}`."
+            ) from None
+        except OSError:
+            pass
+        raise exited(self._stored)
 
 
-def exited(record: Record) -> SessionExited:
-    why = f" ({error.rstrip('.')})" if (error := record.memory.get("error")) else ""
+def exited(stored: StoredSession) -> SessionExited:
+    why = f" ({error.rstrip('.')})" if (error := stored.memory.error) else ""
+    if stored.damaged:
+        return SessionExited(error or "")
     return SessionExited(
-        f"The session {record.name!r} has exited{why}; `termdrive resume {record.name}` reopens it."
+        f"The session {stored.name!r} has exited{why}; `termdrive resume {stored.name}` reopens it."
     )

@@ -4,15 +4,15 @@ import asyncio
 import logging
 import time
 from dataclasses import replace
-from typing import Any
 
 from termdrive.agents.protocol import Agent, Capability
+from termdrive.core.message import WRITING, Event, move
 from termdrive.driver.guard import NotNow
 from termdrive.errors import SessionExited, TermdriveError, Unsupported
 from termdrive.sessions.journal import Journal
 from termdrive.sessions.outbox import Outbox
 from termdrive.sessions.store import StoreError
-from termdrive.values import Control, Delivery, Effect, Reason, Receipt, State, When
+from termdrive.values import Control, Effect, Reason, Receipt, When
 
 log = logging.getLogger(__name__)
 
@@ -25,14 +25,18 @@ REDRAW_SECONDS = 1.0
 class Courier:
     def __init__(self, agent: Agent, outbox: Outbox, journal: Journal, live_controls: bool) -> None:
         self._agent, self._outbox, self._journal = agent, outbox, journal
+        self._queue, self._turn = outbox.queue, agent.turn
         self._live_controls = live_controls
-        self.spec = agent.spec
-        self.scheduled: dict[str, str] = {}
         self.rounds = 0
         """Counts the times that the next message was looked at, and held."""
         self.attention = asyncio.Lock()
         """Held by whatever is acting on the agent."""
         self._interrupted_for: str | None = None
+        self._forced: set[str] = set()
+
+    @property
+    def scheduled(self) -> dict[str, str]:
+        return self._journal.memory.scheduled
 
     async def run(self) -> None:
         while True:
@@ -44,24 +48,28 @@ class Courier:
                 await self._hold(Reason.STORE_FAILED)
 
     async def _step(self) -> None:
-        changed = self._agent.changed
-        await changed.until(lambda: self.scheduled or self._outbox.next(busy=False), None)
+        agent, queue = self._agent, self._queue
+        await agent.changed.until(lambda: self.scheduled or queue.next() or agent.chore(), None)
         async with self.attention:
             waiting = await self._apply_scheduled()
-            busy = self._agent.view().state in (State.BUSY, State.NEEDS_INPUT)
-            message = self._outbox.next(busy)
+            view = agent.view()
+            busy = view.busy or bool(view.dialog)
+            message = queue.next(busy)
             if message and message.when is When.INTERRUPT and self._interrupted_for != message.id:
                 await self._interrupt_for(message)
+            elif (chore := agent.chore()) and not busy:
+                await chore()
             elif waiting and not (message and busy and message.when is When.STEER):
                 raise waiting
+            elif message is None and chore:
+                raise NotNow(Reason.BUSY)
             elif message and await self._is_in_its_mode(message, busy):
                 await self._deliver(message)
 
     async def _hold(self, reason: Reason) -> None:
-        outbox, changed = self._outbox, self._agent.changed
-        if outbox.obstacle is not reason and (message := outbox.next(busy=False)):
+        changed = self._agent.changed
+        if self._queue.hold(reason) and (message := self._queue.next()):
             self._journal.event("held", {"id": message.id, "reason": reason})
-        outbox.obstacle = reason
         self.rounds += 1
         changed.notify()
         if reason is Reason.STORE_FAILED:
@@ -76,62 +84,64 @@ class Courier:
             self._journal.notice(f"The turn was not interrupted for {message.id}: {error}")
         self._interrupted_for = message.id
 
+    def _require_way(self, message: Receipt) -> None:
+        if reason := self._turn.obstacle or self._agent.obstacle(message.when is When.STEER):
+            raise NotNow(reason)
+
     async def _is_in_its_mode(self, message: Receipt, busy: bool) -> bool:
         view = self._agent.view()
         if message.mode is None or message.mode == view.mode == view.turn_mode:
             return True
         if busy:
             raise NotNow(Reason.DIALOG if view.dialog else Reason.BUSY)
-        if reason := self._agent.obstacle(message):
-            raise NotNow(reason)
+        self._require_way(message)
         result = await self._attempt("mode", message.mode)
         if result.outcome in (Effect.APPLIED, Effect.SCHEDULED):
-            return self._outbox.next(busy) == message  # It may have been withdrawn meanwhile.
-        self._outbox.progress(
-            message.id, Delivery.FAILED, reason=Reason.REFUSED, detail=result.detail
-        )
+            return self._queue.next(busy) == message  # It may have been withdrawn meanwhile.
+        self._queue.apply(message.id, Event.REFUSE, reason=Reason.REFUSED, detail=result.detail)
         return False
 
-    async def _deliver(self, message: Receipt) -> None:
-        agent, outbox = self._agent, self._outbox
-        if Capability.STEER not in agent.capabilities:
-            message = replace(message, when=When.QUEUE)
-        if reason := agent.obstacle(message):
-            raise NotNow(reason)
-        message = outbox.begin_writing(message)
-        outbox.obstacle = None
+    async def _deliver(self, held: Receipt) -> None:
+        agent, queue, id = self._agent, self._queue, held.id
+        when = held.when if Capability.STEER in agent.capabilities else When.QUEUE
+        self._require_way(replace(held, when=when))
+        stored = await self._outbox.change(
+            id, lambda m: move(m, Event.WRITE, written_at=time.time())
+        )
+        if stored is None:
+            return
+        queue.hold(None)
+        message, detail = replace(stored, when=when), None
         try:
+            self._require_way(message)  # Storing it took a moment.
             await agent.deliver(message)
         except NotNow as hold:
-            outbox.obstacle = hold.reason
-            outbox.progress(message.id, Delivery.HELD, written_at=None)
+            queue.hold(hold.reason)
+            queue.apply(id, Event.UNDO)
             raise
         except SessionExited:  # It stays in flight, for the next run to settle.
             raise NotNow(Reason.EXITED) from None
-        except Exception as error:
-            log.exception("Delivery failed")
-            self._doubt(message.id, str(error))
-        else:
-            self._doubt(message.id, None)
-
-    def _doubt(self, id: str, detail: str | None) -> None:
-        if (message := self._outbox.get(id)) and message.state is Delivery.WRITING:
-            self._outbox.progress(id, Delivery.UNKNOWN, reason=Reason.NO_EVIDENCE, detail=detail)
+        except TermdriveError as error:
+            log.warning("Delivery failed: %s", error)
+            detail = str(error)
+        if queue.state_of(id) is WRITING:
+            queue.apply(id, Event.DOUBT, reason=Reason.NO_EVIDENCE, detail=detail)
 
     # Controls
 
-    async def control(self, name: str, value: str) -> Control:
+    async def control(self, name: str, value: str, force: bool = False) -> Control:
+        self._forced |= {value} if force else set()
         async with self.attention:
-            self.scheduled.pop(name, None)
             try:
                 result = await self._attempt_past_a_redraw(name, value)
             except NotNow as hold:
-                self.scheduled[name] = value
-                self._agent.changed.notify()
                 detail = f"Waiting ({hold.reason}); it applies before the next prompt."
                 result = Control(name, value, Effect.SCHEDULED, detail)
-                self._journal.remember(scheduled=dict(self.scheduled))
-            self._conclude(result, waiting=name in self.scheduled)
+                self._journal.remember(scheduled=self.scheduled | {name: value})
+                self._journal.event("control", vars(result))
+                self._agent.changed.notify()
+            else:
+                self._conclude(result)
             return result
 
     async def _attempt_past_a_redraw(self, name: str, value: str) -> Control:
@@ -146,13 +156,12 @@ class Courier:
 
     async def _apply_scheduled(self) -> NotNow | None:
         waiting = None
-        for name, value in list(self.scheduled.items()):
+        for name, value in self.scheduled.items():
             try:
                 result = await self._attempt(name, value)
             except NotNow as hold:
                 waiting = hold
                 continue
-            del self.scheduled[name]
             self._conclude(result)
             if result.outcome is Effect.UNSUPPORTED:
                 self._journal.notice(f"The {name} was not set to {value}: {result.detail}")
@@ -162,24 +171,20 @@ class Courier:
         if not self._live_controls:
             return Control(name, value, Effect.NEEDS_RESTART, "live_controls is off.")
         try:
-            return await self._agent.control(name, value)
+            return await self._agent.control(name, value, value in self._forced)
         except Unsupported as error:
             return Control(name, value, Effect.UNSUPPORTED, str(error))
         except TermdriveError as error:  # It could not be verified, so it is not guessed.
             return Control(name, value, Effect.NEEDS_RESTART, str(error).partition("\n")[0])
 
-    def _conclude(self, result: Control, waiting: bool = False) -> None:
-        self._journal.event("control", vars(result))
-        self._journal.remember(scheduled=dict(self.scheduled) or None)
+    def _conclude(self, result: Control) -> None:
+        journal, name = self._journal, result.name
+        journal.event("control", vars(result))
+        journal.remember(scheduled={k: v for k, v in self.scheduled.items() if k != name})
         if result.outcome is Effect.NEEDS_RESTART:
-            self._journal.notice(
-                f"The {result.name} {result.value} applies at the next resume: {result.detail}"
-            )
-        if result.outcome is not Effect.UNSUPPORTED and not waiting:
-            self.keep(**{result.name: result.value})
+            journal.notice(f"The {name} {result.value} applies at the next resume: {result.detail}")
+        if result.outcome is not Effect.UNSUPPORTED:
+            journal.respecify(**{name: result.value})
+        if name == "model" and result.outcome in (Effect.APPLIED, Effect.SCHEDULED):
+            self._turn.unblock(time.time())  # Another model may have no limit, or exist.
         self._agent.changed.notify()
-
-    def keep(self, **settings: Any) -> None:
-        """Launch with these settings from the next `resume` on."""
-        self.spec = replace(self.spec, **settings)
-        self._journal.respecify(self.spec)

@@ -18,11 +18,12 @@ from termdrive.hosts.choose import choose
 from termdrive.hosts.host import Host, HostError
 from termdrive.hosts.pty import Command
 from termdrive.sessions.channel import Channel
-from termdrive.sessions.status import kept_draft
-from termdrive.sessions.store import Record, Run, Store, StoreError
+from termdrive.sessions.requests import AwaitReady, GetScreen, GetStatus, Stop
+from termdrive.sessions.store import Run, Store, StoredSession, StoreError
 from termdrive.spec import Spec
+from termdrive.values import State
 
-_STOP_SECONDS = 15
+STOP_SECONDS = 15
 _LONGEST_SOCKET_FOLDER = 60
 _OF_THE_OUTER_TERMINAL = (
     "TMUX",
@@ -36,27 +37,39 @@ _OF_THE_OUTER_TERMINAL = (
 
 
 def agent_environment(
-    agent: str, profile_name: str | None, settings: config.Config, env: Mapping[str, str]
+    agent: str,
+    profile_name: str | None,
+    settings: config.Config,
+    env: Mapping[str, str],
+    remembered: str | None = None,
 ) -> tuple[str, dict[str, str]]:
     """The agent's program, and the environment that it runs in."""
     profile = settings.profile(profile_name)
     merged = {**env, **config.expand(profile.env, env)}
-    return agents.find_program(agent, merged, settings, profile), merged
+    return agents.find_program(agent, merged, settings, profile, remembered), merged
 
 
 class Launch:
     """Checks all that can be checked before a session is created, and then starts it."""
 
     def __init__(
-        self, store: Store, spec: Spec, env: Mapping[str, str], warn: Callable[[str], None]
+        self,
+        store: Store,
+        spec: Spec,
+        env: Mapping[str, str],
+        warn: Callable[[str], None],
+        program: str | None = None,
     ) -> None:
+        """`program` is the one that the session, or its parent, ran last."""
         self._store = store
         if not os.path.isdir(spec.cwd):
             raise TermdriveError(f"The folder {spec.cwd} does not exist; check --cwd.")
         self.program, self.env = "", dict(env)
         if not spec.pane:
             settings = config.load(store.home.config)
-            self.program, self.env = agent_environment(spec.agent, spec.profile, settings, env)
+            self.program, self.env = agent_environment(
+                spec.agent, spec.profile, settings, env, program
+            )
         try:
             self._host: Host = choose(
                 "none" if spec.pane else spec.host, env, store.home.tools, warn
@@ -64,43 +77,51 @@ class Launch:
         except HostError as error:
             raise TermdriveError(str(error)) from None
 
-    def start(self, record: Record, timeout: float, owned: bool = False) -> None:
+    def start(self, stored: StoredSession, timeout: float, owned: bool = False) -> None:
         """Return once the agent is ready or shows a dialog. On failure, nothing is left running."""
         deadline = time.monotonic() + timeout
-        run = self._claim(record, owned)
+        run = self._claim(stored, owned)
         try:
-            self._spawn(record, run)
-            record = self._await_runner(record, run, deadline)
-            self._await_agent(record, deadline, timeout)
+            self._spawn(stored, run)
+            stored = self._await_runner(stored, run, deadline)
+            self._await_agent(stored, deadline, timeout)
         except BaseException:
-            stop(self._store, record.key, run)
+            stop(self._store, stored.key, run)
             raise
 
-    def _claim(self, record: Record, owned: bool) -> Run:
+    def _claim(self, stored: StoredSession, owned: bool) -> Run:
         store, me = self._store, processes.identify(os.getpid())
-        folder = store.home.session(record.key)
-        see_out(store, record)
+        folder = store.home.session(stored.key)
+        await_exit(store, stored)
         with store.transaction():
-            record = store.keyed(record.key)
-            if is_live(record):
+            stored = store.keyed(stored.key)
+            if is_live(stored):
                 raise TermdriveError(
-                    f"The session {record.name!r} is running; attach to it, or stop it first."
+                    f"The session {stored.name!r} is running; attach to it, or stop it first."
                 )
-            if moved := record.memory.get("moved_to"):
-                raise TermdriveError(f"{record.name!r} was handed off; resume it on {moved}.")
+            if moved := stored.memory.moved_to:
+                raise TermdriveError(f"{stored.name!r} was handed off; resume it on {moved}.")
             folder.mkdir(parents=True, exist_ok=True)
             (folder / "runner.log").unlink(missing_ok=True)
             run = Run(uuid.uuid4().hex, me, _socket_folder(folder), self._host.name)
-            fresh = {"error": None, "owner": me if owned else None, "host": self._host.name}
-            fresh |= {"draft": kept_draft(record.memory), "shown_draft": None}
-            if record.spec.pane:
-                fresh["host"] = "tmux"
-            store.save(record.key, run=run, memory=record.memory | fresh)
-        if record.run:  # It crashed. Its agent must be gone before we read what that saved.
-            _sweep(record.run)
+            memory, blocked = stored.memory, stored.memory.blocked
+            fresh = replace(
+                memory,
+                host="tmux" if stored.spec.pane else self._host.name,
+                program=agents.chosen_program(stored.spec.agent, self.env) or memory.program,
+                owner=me if owned else None,
+                error=None,
+                last_outcome=None,
+                blocked=blocked if blocked and blocked.until else None,  # It may be mended now.
+                draft=memory.kept_draft,
+                shown_draft=None,
+            )
+            store.save(stored.key, run=run, memory=fresh)
+        if stored.run:  # It crashed. Its agent must be gone before we read what that saved.
+            _sweep(stored.run)
         return run
 
-    def _spawn(self, record: Record, run: Run) -> None:
+    def _spawn(self, stored: StoredSession, run: Run) -> None:
         home = self._store.home
         env = {
             name: value for name, value in self.env.items() if name not in _OF_THE_OUTER_TERMINAL
@@ -110,19 +131,19 @@ class Launch:
             env["TERM"] = "xterm-256color"
         # -P: no module in the project's folder may stand in for one of ours.
         runner = [sys.executable, "-P", "-m", "termdrive.sessions.runner"]
-        argv = [*runner, str(home.root), str(home.config), str(record.key)]
+        argv = [*runner, str(home.root), str(home.config), str(stored.key)]
         try:
-            address = self._host.launch(Command(argv, env, record.spec.cwd), Path(run.sockets))
+            address = self._host.launch(Command(argv, env, stored.spec.cwd), Path(run.sockets))
         except (HostError, OSError) as error:
             raise TermdriveError(str(error)) from None
         with self._store.transaction():
-            if current := self._store.keyed(record.key).run:
-                self._store.save(record.key, run=replace(current, address=address))
+            if current := self._store.keyed(stored.key).run:
+                self._store.save(stored.key, run=replace(current, address=address))
 
-    def _await_runner(self, record: Record, run: Run, deadline: float) -> Record:
+    def _await_runner(self, stored: StoredSession, run: Run, deadline: float) -> StoredSession:
         check_at = time.monotonic() + 2
-        while (record := self._store.keyed(record.key)).run and not (
-            record.run and record.run.port
+        while (stored := self._store.keyed(stored.key)).run and not (
+            stored.run and stored.run.port
         ):
             if time.monotonic() > check_at:
                 check_at += 1
@@ -130,65 +151,67 @@ class Launch:
                     break
             time.sleep(0.01)  # The runner has no way to call us yet.
         else:
-            if record.run:
-                return record
-        raise self._failure(record)
+            if stored.run:
+                return stored
+        raise self._failure(stored)
 
-    def _await_agent(self, record: Record, deadline: float, timeout: float) -> None:
+    def _await_agent(self, stored: StoredSession, deadline: float, timeout: float) -> None:
         try:
-            with Channel(record) as channel:
-                status = channel.call("ready", timeout=max(deadline - time.monotonic(), 0))
+            with Channel(stored) as channel:
+                state = channel.call(AwaitReady(max(deadline - time.monotonic(), 0))).state
         except SessionExited:
-            status = {"state": "exited"}
-        if status["state"] == "exited":
-            raise self._failure(self._store.keyed(record.key))
-        if status["state"] == "starting":
+            state = State.EXITED
+        if state is State.EXITED:
+            raise self._failure(self._store.keyed(stored.key))
+        if state is State.STARTING:
             screen = ""
-            with suppress(TermdriveError), Channel(record) as channel:
-                screen = f" Its screen:\n{channel.call('screen')}"
-            raise TimedOut(f"{record.spec.agent} was not ready after {timeout:g} s.{screen}")
+            with suppress(TermdriveError), Channel(stored) as channel:
+                screen = f" Its screen:\n{channel.call(GetScreen())}"
+            raise TimedOut(f"{stored.spec.agent} was not ready after {timeout:g} s.{screen}")
 
-    def _failure(self, record: Record) -> TermdriveError:
-        log = self._store.home.session(record.key) / "runner.log"
+    def _failure(self, stored: StoredSession) -> TermdriveError:
+        log = self._store.home.session(stored.key) / "runner.log"
         lines = log.read_text(errors="replace").splitlines() if log.exists() else []
         fallback = f"The runner did not start ({lines[-1] if lines else 'it left no log'})."
-        return SessionExited(record.memory.get("error") or fallback)
+        return SessionExited(stored.memory.error or fallback)
 
 
-def is_live(record: Record) -> bool:
-    return record.run is not None and processes.find(*record.run.process) is not None
+def is_live(stored: StoredSession) -> bool:
+    return stored.run is not None and processes.find(*stored.run.process) is not None
 
 
-def see_out(store: Store, record: Record) -> None:
+def await_exit(store: Store, stored: StoredSession) -> None:
     """Wait for a runner that is on its way out. A killed one gets the exit event that it lacks."""
-    if not (record.run and record.run.port):
+    if not (stored.run and stored.run.port):
         return
-    if runner := processes.find(*record.run.process):
-        with suppress(SessionExited), Channel(record) as channel:
-            if channel.call("status", onlooker=True)["state"] != "exited":
+    if runner := processes.find(*stored.run.process):
+        with suppress(SessionExited), Channel(stored) as channel:
+            if channel.call(GetStatus()).state is not State.EXITED:
                 return
-        if processes.outliving([runner], _STOP_SECONDS):
+        if processes.outliving([runner], STOP_SECONDS):
             return
     with suppress(StoreError), store.transaction():
-        last = store.events(record.key, store.last_event(record.key) - 1, 1)
-        if store.keyed(record.key).run == record.run and last and last[0].get("state") != "exited":
-            store.add_event(record.key, "state", {"state": "exited"})
+        last = store.events(stored.key, store.last_event(stored.key) - 1, 1)
+        if store.keyed(stored.key).run == stored.run and last and last[0].get("state") != "exited":
+            store.add_event(stored.key, "state", {"state": "exited"})
 
 
-def stop(store: Store, key: int, run: Run | None = None) -> None:
+def stop(store: Store, key: int, run: Run | None = None, patience: float = STOP_SECONDS) -> None:
     """Return once no process of the session is left, whether or not its runner cooperates."""
-    record = store.keyed(key)
-    run = record.run or run
+    stored = store.keyed(key)
+    run = stored.run or run
     if run is None:
         return
     if run.port and (runner := processes.find(*run.process)):
-        with suppress(TermdriveError), Channel(record) as channel:
-            channel.call("stop")
-            processes.outliving([runner], _STOP_SECONDS)
-    _sweep(run)
-    see_out(store, record)
-    if (current := store.keyed(key).run) and current.id == run.id and run.port:  # It crashed.
-        agents.adapter(record.spec).abandon(record.memory)
+        processes.wake([runner, *processes.children(runner.pid, recursive=True)])
+        with suppress(TermdriveError), Channel(stored) as channel:
+            channel.call(Stop())
+        processes.outliving([runner], patience)
+    _sweep(run, patience / 5)
+    await_exit(store, stored)
+    crashed = (current := store.keyed(key).run) and current.id == run.id and run.port
+    if crashed and not stored.damaged:
+        agents.archive(stored.spec).abandon(stored.memory)
     shared.end_unused(store.home.servers)
     with suppress(StoreError), store.transaction():
         if (current := store.keyed(key).run) and current.id == run.id:
@@ -201,8 +224,8 @@ def remove(store: Store, key: int) -> None:
     shutil.rmtree(store.home.session(key), ignore_errors=True)
 
 
-def _sweep(run: Run) -> None:
-    processes.end(processes.marked(run.id))
+def _sweep(run: Run, grace: float = processes.GRACE) -> None:
+    processes.end(processes.marked(run.id), grace)
     shutil.rmtree(run.sockets, ignore_errors=True)
 
 

@@ -10,10 +10,12 @@ from dataclasses import asdict
 from typing import Any
 
 from termdrive.agents.protocol import Agent
-from termdrive.errors import TermdriveError
+from termdrive.codec import decode
+from termdrive.errors import TermdriveError, TimedOut
 from termdrive.hosts.keys import DETACH_KEY
 from termdrive.hosts.viewer import read_frames
-from termdrive.sessions.channel import ONLY_WAITS
+from termdrive.sessions.channel import GRACE_SECONDS, HEARTBEAT_SECONDS
+from termdrive.sessions.requests import BY_OP, Detach, Request, View
 from termdrive.sessions.service import Service
 from termdrive.spec import LARGEST_PROMPT
 
@@ -56,46 +58,59 @@ class Listener:
 
     async def _serve(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         ours, theirs = self._keys[1].encode(), self._keys[0].encode()
-        with suppress(OSError, EOFError, ValueError, asyncio.CancelledError):
+        with suppress(OSError, EOFError, ValueError, KeyError, asyncio.CancelledError):
             greeting = await asyncio.wait_for(reader.readexactly(len(theirs)), _GREETING_SECONDS)
             if hmac.compare_digest(greeting, theirs):
                 writer.write(ours)
                 op, arguments = json.loads(await reader.readline())
-                if op == "view":
-                    await self._view(reader, writer, **arguments)
+                request = decode(BY_OP[op], arguments)
+                if isinstance(request, View):
+                    await self._view(reader, writer, request.direct)
                 else:
-                    await self._respond(reader, writer, op, arguments)
+                    await self._respond(reader, writer, request)
         writer.close()
 
     async def _respond(
-        self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter, op: str, arguments: Any
+        self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter, request: Request[Any]
     ) -> None:
         task = asyncio.current_task()
         assert task
         self._requests.add(task)
         task.add_done_callback(self._requests.discard)
         leaving = asyncio.create_task(reader.read(1))
-        if op in ONLY_WAITS:
+        if request.only_waits:
             leaving.add_done_callback(lambda done: done.cancelled() or task.cancel())
+        beating = asyncio.create_task(_beat(writer))
         try:
-            if op == "detach":
-                self._detach_viewers()
-            response = [None, await getattr(self._service, op)(**arguments)]
+            response = [None, await self._answer(request)]
         except TermdriveError as error:
             response = [type(error).__name__, [str(error), error.data]]
         except Exception as error:
-            log.exception("%s failed", op)
+            log.exception("%s failed", request.op)
             log_file = self._agent.context.folder / "runner.log"
-            response = ["TermdriveError", [f"{op} failed ({error!r}); see {log_file}."]]
+            response = ["TermdriveError", [f"{request.op} failed ({error!r}); see {log_file}."]]
         finally:
             leaving.cancel()
+            beating.cancel()
         writer.write(json.dumps(response, default=asdict).encode() + b"\n")
         await writer.drain()
+
+    async def _answer(self, request: Request[Any]) -> Any:
+        if isinstance(request, Detach):
+            self._detach_viewers()
+        seconds = request.patience
+        try:
+            async with asyncio.timeout(None if seconds is None else seconds + GRACE_SECONDS * 0.8):
+                return await self._service.serve(request)
+        except TimeoutError:
+            raise TimedOut(
+                f"{self._agent.spec.agent} did not respond to `{request.op}` within {seconds:g} s; "
+                "`termdrive status` shows how it stands."
+            ) from None
 
     async def _view(
         self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter, direct: bool
     ) -> None:
-        """`direct`: the viewer gets the bytes from us, and not from a multiplexer."""
         relay, viewer = self._agent.context.relay, _Viewer(writer)
         self._viewers.add(writer)
         writer.write(b"[null, null]\n")
@@ -121,3 +136,9 @@ class Listener:
     def _detach_viewers(self) -> None:
         for writer in self._viewers:
             writer.close()
+
+
+async def _beat(writer: asyncio.StreamWriter) -> None:
+    while not writer.is_closing():
+        await asyncio.sleep(HEARTBEAT_SECONDS)
+        writer.write(b"\n")

@@ -6,163 +6,67 @@ import os
 import shutil
 import signal
 import sys
-from collections.abc import Coroutine
-from contextlib import suppress
 from dataclasses import replace
+from importlib import import_module
 from pathlib import Path
-from typing import Any
 
 from termdrive import agents, config
-from termdrive.agents.protocol import Agent, Context
 from termdrive.errors import TermdriveError
 from termdrive.home import Home
 from termdrive.hosts import processes
 from termdrive.hosts.choose import MULTIPLEXERS
 from termdrive.hosts.console import Console, open_console
 from termdrive.hosts.relay import Relay
-from termdrive.hosts.signal import Signal
-from termdrive.sessions.courier import Courier
-from termdrive.sessions.journal import Journal
 from termdrive.sessions.listener import Listener
-from termdrive.sessions.outbox import Outbox
-from termdrive.sessions.service import Service
-from termdrive.sessions.store import Record, Store, StoreError
-from termdrive.sessions.watcher import Watcher
+from termdrive.sessions.requests import WIRE
+from termdrive.sessions.store import Store, StoredSession
+from termdrive.sessions.supervisor import Supervisor
 
 log = logging.getLogger(__name__)
 
-_STORE_PATIENCE = 1.0
-"""The terminal waits while the runner waits for the store."""
+_STORE_PATIENCE = 5.0
 
 
-class Runner:
-    """Wires a session's parts together, and is the `Reporter` of its agent."""
-
-    def __init__(self, store: Store, record: Record) -> None:
-        assert record.run
-        self._record, self._run = record, record.run
-        self._changed = Signal()
-        self._ended = asyncio.Event()
-        self._exit_announced = False
-        self._tasks: set[asyncio.Task[None]] = set()
-        self._journal = journal = Journal(store, record)
-        self._outbox = outbox = Outbox(journal, self._changed)
-        self._relay = Relay()
-        self.progress, self.finish = outbox.progress, outbox.finish
-        self.record, self.notice, self.remember = journal.record, journal.notice, journal.remember
-
-    def end(self, error: str | None = None) -> None:
-        if not self._ended.is_set():
-            self.remember(error=error)
-            self._ended.set()
-
-    def background(self, work: Coroutine[Any, Any, None]) -> None:
-        task = asyncio.create_task(work)
-        self._tasks.add(task)
-        task.add_done_callback(self._task_done)
-
-    def _task_done(self, task: asyncio.Task[None]) -> None:
-        self._tasks.discard(task)
-        if not task.cancelled() and (error := task.exception()):
-            log.error("A task failed", exc_info=error)
-            self.notice(f"termdrive met an error: {error}")
-
-    async def run(self) -> None:
-        console = self._open_pane() if self._run.host in MULTIPLEXERS else None
-        if sys.platform != "win32":
-            for number in (signal.SIGTERM, signal.SIGHUP, signal.SIGINT):
-                asyncio.get_running_loop().add_signal_handler(number, self.end)
-        try:
-            await self._serve()
-        except Exception as error:
-            log.exception("The session failed")
-            self.end(str(error))
-        finally:
-            self._announce_exit()
-            with suppress(StoreError):
-                self._journal.store.save(self._record.key, run=None)
-            if console:
-                console.close()
-
-    def _announce_exit(self) -> None:
-        if not self._exit_announced:
-            self._exit_announced = True
-            self._journal.event("state", {"state": "exited"})
-        self._journal.catch_up()
-
-    def _open_pane(self) -> Console:
-        console = open_console(lambda data: feed(data) if data else self.end(), self._relay.resize)
-        feed = self._relay.join(console, restore=False)
-        self._relay.resize(console.size)
-        return console
-
-    async def _serve(self) -> None:
-        settings = config.load(self._journal.store.home.config)
-        agent = self._make_agent(settings)
-        courier = Courier(agent, self._outbox, self._journal, settings.live_controls)
-        courier.scheduled.update(self._record.memory.get("scheduled") or {})
-        watcher = Watcher(self._record, agent, courier, self._outbox, self._journal)
-        listener = Listener(Service(agent, courier, self._outbox, self._journal, watcher), agent)
-        port, keys = await listener.open()
-        with self._journal.store.transaction():
-            run = self._journal.store.keyed(self._record.key).run or self._run
-            me = processes.identify(os.getpid())
-            self._journal.store.save(
-                self._record.key, run=replace(run, port=port, keys=keys, process=me)
-            )
-        self.background(watcher.run())
-        self.background(self._start(agent, courier, watcher))
-        try:
-            await self._ended.wait()
-        finally:
-            await self._close(agent, courier, watcher)
+async def _run(store: Store, stored: StoredSession) -> None:
+    assert stored.run
+    session, relay = Supervisor(store, stored), Relay()
+    console = _open_pane(relay, session) if stored.run.host in MULTIPLEXERS else None
+    if sys.platform != "win32":
+        for number in (signal.SIGTERM, signal.SIGHUP, signal.SIGINT):
+            asyncio.get_running_loop().add_signal_handler(number, session.end)
+    listener = None
+    try:
+        settings = config.load(store.home.config)
+        service = session.assemble(agents.adapter(stored.spec), settings, dict(os.environ), relay)
+        listener = Listener(service, session.agent)
+        _publish(store, stored.key, *await listener.open())
+        # Before an upgrade can put other code in its place, and after the agent has had its start.
+        asyncio.get_running_loop().call_later(1, import_module, "termdrive.recordings")
+        await session.run()
+    except Exception as error:
+        log.error("It failed: %s", error, exc_info=not isinstance(error, TermdriveError))
+        session.end(str(error))
+    finally:
+        await session.journal.close()
+        if listener:
             await listener.close()
+        if console:
+            console.close()
 
-    def _make_agent(self, settings: config.Config) -> Agent:
-        spec, home = self._record.spec, self._journal.store.home
-        env = dict(os.environ)
-        context = Context(
-            spec=spec,
-            profile=settings.profile(spec.profile),
-            program=env.pop("TERMDRIVE_PROGRAM", ""),
-            env=env,
-            home=home,
-            folder=home.session(self._record.key),
-            sockets=Path(self._run.sockets),
-            memory=self._journal.memory,
-            relay=self._relay,
-            changed=self._changed,
-            report=self,
-        )
-        return agents.adapter(spec)(context)
 
-    async def _start(self, agent: Agent, courier: Courier, watcher: Watcher) -> None:
-        earlier = self._outbox.unsettled()
-        try:
-            await agent.start(earlier)
-        except Exception as error:
-            log.exception("The agent did not start")
-            known = isinstance(error, TermdriveError)
-            return self.end(str(error) if known else f"{agent.spec.agent} did not start: {error}")
-        self._outbox.settle([message for message in earlier if not agent.is_tracking(message.id)])
-        watcher.started = True
-        self._changed.notify()
-        await courier.run()
+def _open_pane(relay: Relay, session: Supervisor) -> Console:
+    console = open_console(lambda data: feed(data) if data else session.end(), relay.resize)
+    feed = relay.join(console, restore=False)
+    relay.resize(console.size)
+    return console
 
-    async def _close(self, agent: Agent, courier: Courier, watcher: Watcher) -> None:
-        with suppress(TimeoutError):  # Let a write that has begun come to its end.
-            await asyncio.wait_for(courier.attention.acquire(), 2)
-        for task in list(self._tasks):
-            task.cancel()
-        await asyncio.gather(*self._tasks, return_exceptions=True)
-        try:
-            await agent.close()
-            self.remember(shown_draft=None)  # The agent has kept the draft, if there is one.
-        finally:
-            self._announce_exit()  # First: whoever follows the events leaves once we have ended.
-            watcher.ended = True
-            self._changed.notify()
-            self._journal.written.notify()
+
+def _publish(store: Store, key: int, port: int, keys: tuple[str, str]) -> None:
+    with store.transaction():
+        if (run := store.keyed(key).run) is None:
+            raise TermdriveError("It was stopped while it was starting.")
+        me = processes.identify(os.getpid())
+        store.save(key, run=replace(run, port=port, keys=keys, process=me, wire=WIRE))
 
 
 def main() -> None:
@@ -173,17 +77,14 @@ def main() -> None:
         os.dup2(file.fileno(), sys.stderr.fileno())
     logging.basicConfig(format="%(asctime)s %(name)s %(message)s")
 
-    async def run() -> None:
-        await Runner(store, record).run()
-
     with Store(home, _STORE_PATIENCE) as store:
-        record = store.keyed(int(key))
-        assert record.run
+        stored = store.keyed(int(key))
+        assert stored.run
         try:
-            asyncio.run(run())
+            asyncio.run(_run(store, stored))
         finally:
-            _sweep(record.run.id)
-            shutil.rmtree(record.run.sockets, ignore_errors=True)
+            _sweep(stored.run.id)
+            shutil.rmtree(stored.run.sockets, ignore_errors=True)
 
 
 def _sweep(run: str) -> None:

@@ -1,10 +1,47 @@
 """The store's tables. A release never edits a step here: it adds one."""
 
+import json
 import sqlite3
+from collections.abc import Callable
 
 from termdrive.errors import TermdriveError
 
-STEPS = [
+
+def _mark_historical(db: sqlite3.Connection) -> None:
+    """Each session gets its own marks, for what it inherits too. `dropped_at` is no longer read."""
+    db.execute(
+        """
+        CREATE TABLE historical (
+            session INTEGER NOT NULL REFERENCES sessions ON DELETE CASCADE,
+            entry INTEGER NOT NULL,
+            since REAL NOT NULL,
+            conversation TEXT,  -- set if it is only that this conversation was left
+            PRIMARY KEY (session, entry)
+        ) WITHOUT ROWID
+        """
+    )
+    rows = db.execute("SELECT key, parent, parent_until, created_at FROM sessions")
+    sessions = {key: rest for key, *rest in rows}
+    for session in sessions:
+        key, until, forked_at, cleared_at = session, float("inf"), float("inf"), None
+        while key is not None and until is not None:
+            parent, parent_until, created_at = sessions[key]
+            newest_first = db.execute(
+                "SELECT seq, dropped_at, substr(entry, 1, 200) FROM entries "
+                "WHERE session = ? AND seq <= ? ORDER BY seq DESC",
+                (key, until),
+            )
+            for seq, dropped_at, entry in newest_first.fetchall():
+                dropped = dropped_at is not None and dropped_at < forked_at
+                if since := dropped_at if dropped else cleared_at:
+                    mark = (session, seq, since)
+                    db.execute("INSERT INTO historical VALUES (?, ?, ?, NULL)", mark)
+                if not dropped and json.dumps({"role": "notice", "text": "/clear"})[1:-1] in entry:
+                    cleared_at = seq  # Its time was not kept, and only the order matters.
+            key, until, forked_at = parent, parent_until and min(until, parent_until), created_at
+
+
+STEPS: list[str | Callable[[sqlite3.Connection], None]] = [
     """
     CREATE TABLE sessions (
         key INTEGER PRIMARY KEY AUTOINCREMENT,
@@ -43,6 +80,7 @@ STEPS = [
         PRIMARY KEY (session, number)
     ) WITHOUT ROWID
     """,
+    _mark_historical,
 ]
 
 
@@ -56,6 +94,9 @@ def version(db: sqlite3.Connection) -> int:
 def migrate(db: sqlite3.Connection) -> None:
     """Call it in a transaction."""
     for step in STEPS[version(db) :]:
-        for statement in step.split(";\n"):
-            db.execute(statement)
+        if callable(step):
+            step(db)
+        else:
+            for statement in step.split(";\n"):
+                db.execute(statement)
     db.execute(f"PRAGMA user_version = {len(STEPS)}")

@@ -1,5 +1,6 @@
-"""What clients can ask of a runner. Each public method is one request."""
+"""Serves the requests in `requests.py`. Each public method is named by one's `op`."""
 
+import asyncio
 import time
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
@@ -7,179 +8,201 @@ from dataclasses import asdict
 from typing import TypeVar
 
 from termdrive.agents.protocol import Agent
+from termdrive.core.message import HELD, UNKNOWN, WRITING, is_open, renew, withdraw
 from termdrive.driver.guard import NotNow
 from termdrive.errors import TermdriveError
-from termdrive.sessions import states
+from termdrive.sessions import requests
 from termdrive.sessions.channel import exited
 from termdrive.sessions.courier import REDRAW_SECONDS, Courier
+from termdrive.sessions.history import History
 from termdrive.sessions.journal import Journal
 from termdrive.sessions.outbox import Outbox
-from termdrive.sessions.states import HELD, UNKNOWN, WRITING
+from termdrive.sessions.requests import Followed, Request, Waited
 from termdrive.sessions.status import needs_input
-from termdrive.sessions.watcher import Watcher
-from termdrive.values import Control, Json, Model, Reason, Receipt, State, Status, When
+from termdrive.sessions.watcher import Life, Watcher
+from termdrive.values import Control, Json, Model, Reason, Receipt, State, Status
 
 T = TypeVar("T")
 
 _PASSING = (Reason.TYPING, Reason.TOOL_PENDING, Reason.STARTING, Reason.NO_COMPOSER)
 _PATIENCE = 3.0
 """How long a request waits for an obstacle that usually passes by itself."""
+_STORING_SECONDS = 0.3
+_LATE_WRITE_SECONDS = 0.4
+_READY_SECONDS = 60
 
 
 class Service:
     def __init__(
         self, agent: Agent, courier: Courier, outbox: Outbox, journal: Journal, watcher: Watcher
     ) -> None:
-        self._agent, self._courier, self._outbox = agent, courier, outbox
+        self._agent, self._courier, self._outbox, self._queue = agent, courier, outbox, outbox.queue
         self._journal, self._watcher, self._changed = journal, watcher, agent.changed
         self._commanding = False
 
+    async def serve(self, request: Request[T]) -> T:
+        result: T = await getattr(self, request.op)(request)
+        await self._journal.caught_up(_STORING_SECONDS)
+        return result
+
     # Looking
 
-    async def status(self, onlooker: bool = False) -> Status:
-        return self._watcher.status(onlooker)
-
-    async def ready(self, timeout: float) -> Status:
-        await self._until(lambda: self._watcher.view().state is not State.STARTING, timeout)
+    async def status(self, _: requests.GetStatus) -> Status:
         return self._watcher.status()
 
-    async def idle(self, timeout: float | None) -> Json:
-        def done() -> bool:
-            idle = self._watcher.view().state is State.IDLE
-            return idle and self._outbox.quiet and not self._courier.scheduled
+    async def sync(self, _: requests.Sync) -> None:
+        if self._watcher.life is Life.RUNNING:
+            with suppress(TimeoutError):  # What is stored is still worth reading.
+                await asyncio.wait_for(self._agent.sync(), _PATIENCE)
+        await self._journal.caught_up(_PATIENCE)
 
-        await self._until(lambda: done() or self._watcher.view().dialog, timeout)
-        return {"done": done(), "status": self._watcher.status()}
-
-    async def news(self, after: int, timeout: float | None) -> None:
-        """Return once there is an event past `after`."""
-        journal = self._journal
-        await journal.written.until(
-            lambda: self._watcher.ended or journal.store.last_event(journal.key) > after, timeout
-        )
-        self._watcher.tell(self._watcher.view().dialog, onlooker=True)
-
-    async def sync(self) -> None:
-        if self._watcher.started and not self._watcher.ended:
-            await self._agent.sync()
-
-    async def screen(self) -> str:
+    async def screen(self, _: requests.GetScreen) -> str:
         return self._agent.screen().text
 
-    async def record(self) -> Json:
+    async def capture(self, _: requests.CaptureScreen) -> Json:
         from termdrive.recordings import serialise
 
         return serialise(self._agent.spec.agent, self._agent.screen())
 
-    async def diff(self) -> list[Json]:
+    async def diff(self, _: requests.GetDiff) -> list[Json]:
         return await self._agent.diff()
+
+    # Waiting
+
+    async def ready(self, request: requests.AwaitReady) -> Status:
+        await self._until(lambda: self._watcher.state() is not State.STARTING, request.timeout)
+        return self._watcher.status()
+
+    async def idle(self, request: requests.AwaitIdle) -> Waited:
+        watcher = self._watcher
+
+        def done() -> bool:
+            at_rest = watcher.state() is State.IDLE
+            return at_rest and (
+                self._is_stuck() or (self._queue.quiet and not self._courier.scheduled)
+            )
+
+        await self._until(lambda: done() or watcher.request(), request.timeout)
+        return Waited(done(), watcher.status(), self._agent.turn.last_reply)
+
+    async def news(self, request: requests.AwaitEvent) -> None:
+        journal, watcher = self._journal, self._watcher
+        await journal.written.until(
+            lambda: watcher.life is Life.ENDED or journal.last_event > request.after,
+            request.timeout,
+        )
+
+    async def reply(self, request: requests.AwaitReply) -> Followed:
+        """Wait for the end of the message's turn, or for whatever stands in its way."""
+        id, queue = request.id, self._queue
+        await self._outbox.get(id)
+
+        def ended() -> bool:
+            message = queue.get(id)
+            if message and message.state is HELD:
+                return self._is_stuck() and queue.obstacle is Reason.ACCOUNT
+            return not (message and is_open(message)) or message.state is UNKNOWN
+
+        in_time = await self._until(lambda: ended() or self._watcher.request(), request.timeout)
+        if not in_time and not request.keep:
+            await self._until(lambda: queue.state_of(id) is not WRITING, _LATE_WRITE_SECONDS)
+            queue.expire(id)
+        dialog = None if ended() else self._watcher.request()
+        return Followed(await self._outbox.get(id), dialog, not in_time)
+
+    def _is_stuck(self) -> bool:
+        """Nothing will go until someone has mended the account."""
+        return self._agent.turn.obstacle is Reason.ACCOUNT
 
     # Messages
 
-    async def send(
-        self, text: str, when: str, id: str, mode: str | None, expire: float | None
-    ) -> Receipt:
-        if first := self._outbox.get(id):
-            return first
-        self._require_alive()
-        expires_at = time.time() + expire if expire else None
-        self._outbox.add(Receipt(id, text, when=When(when), mode=mode, expires_at=expires_at))
-        await self._first_attempt(id)
-        if expire == 0:
-            self._outbox.expire(id)
-        return self._message(id)
+    async def send(self, request: requests.Send) -> Receipt:
+        id, expire = request.id, request.expire
+        if self._queue.get(id) is None:
+            self._require_alive()
+            expires_at = time.time() + expire if expire else None
+            message = Receipt(
+                id, request.text, when=request.when, mode=request.mode, expires_at=expires_at
+            )
+            if await self._outbox.add(message):
+                await self._first_attempt(id, request.patience)
+                if expire == 0:
+                    self._queue.expire(id)
+        return await self._outbox.get(id)
 
-    async def _first_attempt(self, id: str) -> None:
-        rounds = self._courier.rounds
+    async def _first_attempt(self, id: str, timeout: float | None) -> None:
+        queue, rounds = self._queue, self._courier.rounds
 
         def decided() -> bool:
-            state = self._message(id).state
-            looked_at = self._courier.rounds > rounds or not self._watcher.started
+            state = queue.state_of(id)
+            looked_at = self._courier.rounds > rounds or self._watcher.life is Life.STARTING
             return state is not WRITING and (state is not HELD or looked_at or self._commanding)
 
         def blinking() -> bool:
-            return self._message(id).reason is Reason.NO_COMPOSER
+            return queue.state_of(id) is HELD and queue.obstacle is Reason.NO_COMPOSER
 
-        await self._until(decided, None)
-        await self._until(lambda: not blinking(), REDRAW_SECONDS)
-        await self._until(decided, None)
+        with suppress(TimeoutError):
+            async with asyncio.timeout(timeout):
+                await self._until(decided, None)
+                await self._until(lambda: not blinking(), REDRAW_SECONDS)
+                await self._until(decided, None)
 
-    async def outcome(self, id: str, timeout: float | None, keep: bool) -> Json:
-        """Wait for the end of the message's turn, or for whatever stands in its way."""
+    async def message(self, request: requests.GetMessage) -> Receipt:
+        return await self._outbox.get(request.id)
 
-        def ended() -> bool:
-            message = self._message(id)
-            return not states.is_open(message) or message.state is UNKNOWN
+    async def cancel(self, request: requests.Cancel) -> Receipt:
+        await self._until(lambda: self._queue.state_of(request.id) is not WRITING, None)
+        await self._outbox.change(request.id, withdraw)
+        return await self._outbox.get(request.id)
 
-        in_time = await self._until(lambda: ended() or self._watcher.view().dialog, timeout)
-        if not in_time and not keep:
-            await self._until(lambda: self._message(id).state is not WRITING, None)
-            self._outbox.expire(id)
-        dialog = None if ended() else self._watcher.tell(self._watcher.view().dialog)
-        return {"receipt": self._message(id), "dialog": dialog, "timed_out": not in_time}
-
-    async def message(self, id: str) -> Receipt:
-        return self._message(id)
-
-    async def cancel(self, id: str) -> Receipt:
-        await self._until(lambda: self._message(id).state is not WRITING, None)
-        self._outbox.add(states.withdraw(self._message(id)))
-        return self._message(id)
-
-    async def retry(self, id: str) -> Receipt:
-        self._outbox.add(states.renew(self._message(id)))
-        await self._first_attempt(id)
-        return self._message(id)
-
-    def _message(self, id: str) -> Receipt:
-        return states.require(self._outbox.get(id), id)
+    async def retry(self, request: requests.Retry) -> Receipt:
+        if not (self._queue.state_of(request.id) is HELD and self._agent.turn.blocked):
+            await self._outbox.change(request.id, renew)
+        self._agent.turn.unblock(time.time())
+        self._changed.notify()
+        await self._first_attempt(request.id, request.patience)
+        return await self._outbox.get(request.id)
 
     # Acting
 
-    async def interrupt(self) -> bool:
-        if self._commanding and self._watcher.view().state is State.BUSY:
+    async def interrupt(self, _: requests.Interrupt) -> bool:
+        if self._commanding and self._watcher.state() is State.BUSY:
             with suppress(NotNow):  # The command has the agent's attention until its turn ends.
                 return await self._agent.interrupt()
         return await self._act(self._agent.interrupt)
 
-    async def answer(self, choices: list[str], text: str | None, id: str | None) -> Status:
-        watcher = self._watcher
-        dialog = watcher.view().dialog
-        if dialog is None or (id is not None and id != dialog.id):
-            what = f"Dialog {id} is closed" if id else "No dialog is open"
-            raise TermdriveError(f"{what}, so nothing was answered; see `termdrive status`.")
-        if id is None and watcher.overtaken and watcher.shown not in (None, dialog.id):
-            raise TermdriveError(
-                "That dialog was answered at the keyboard, and another is open now; "
-                "see `termdrive status` before you answer it."
-            )
+    async def answer(self, request: requests.Answer) -> Status:
+        dialog = self._watcher.dialogs().begin_answer(request.dialog)
 
         async def answer() -> None:
-            now = watcher.view().dialog
-            if now is None or now.id != dialog.id:
-                raise TermdriveError("The dialog closed first, so nothing was answered.")
-            watcher.answered = dialog.id
-            await self._agent.answer(dialog, choices, text)
+            self._watcher.dialogs().require(dialog.id)
+            await self._agent.answer(dialog, request.choices, request.text)
 
-        await self._act(answer)
-        return await self.ready(60)
+        try:
+            await self._act(answer)
+        finally:
+            self._watcher.dialogs().end_answer(dialog.id)
+        return await self.ready(requests.AwaitReady(_READY_SECONDS))
 
-    async def set(self, settings: dict[str, str]) -> list[Control]:
-        await self._until(lambda: self._watcher.started, None)
-        return [await self._courier.control(name, value) for name, value in settings.items()]
+    async def set(self, request: requests.Set) -> list[Control]:
+        await self._until_started()
+        return [
+            await self._courier.control(*pair, request.force) for pair in request.settings.items()
+        ]
 
-    async def models(self) -> list[Model]:
+    async def models(self, _: requests.GetModels) -> list[Model]:
         return await self._act(self._agent.models)
 
-    async def command(self, name: str, arguments: str) -> str:
-        return await self._command(lambda: self._agent.command(name, arguments))
+    async def command(self, request: requests.RunCommand) -> str:
+        return await self._command(lambda: self._agent.command(request.name, request.arguments))
 
-    async def compact(self) -> str:
+    async def compact(self, _: requests.Compact) -> str:
         return await self._command(self._agent.compact)
 
     async def _command(self, action: Callable[[], Awaitable[str]]) -> str:
         async def marked() -> str:
-            self._commanding, self._outbox.obstacle = True, Reason.BUSY
+            self._commanding = True
+            self._queue.hold(Reason.BUSY)
             self._changed.notify()
             try:
                 return await action()
@@ -188,38 +211,41 @@ class Service:
 
         return await self._act(marked)
 
-    async def clear(self, draft: str) -> str:
-        return await self._act(lambda: self._agent.clear(draft))
+    async def draft(self, _: requests.ReadDraft) -> str | None:
+        return await self._act(self._agent.read_draft)
 
-    async def rollback(self, before: str, files: bool) -> Status:
-        await self.sync()
-        _, seq, entry = self._journal.history.locate(before)
+    async def clear(self, request: requests.Clear) -> str:
+        return await self._act(lambda: self._agent.clear(request.draft))
+
+    async def rollback(self, request: requests.Rollback) -> Status:
+        journal, before = self._journal, request.before
+        await self.sync(requests.Sync())
+        _, seq, entry, _ = await journal.commit(lambda s: History(s, journal.key).locate(before))
         if entry.role != "user" or entry.inherited or entry.historical:
             raise TermdriveError(
                 f"{before} is not one of this conversation's own user messages; "
                 "`termdrive transcript` shows them, and `termdrive fork --at` takes any message."
             )
-        await self._act(lambda: self._agent.rollback(entry, files))
-        self._journal.history.drop_from(seq)
-        self._journal.notice(f"Rolled back to before {entry.id}.")
+        await self._act(lambda: self._agent.rollback(entry, request.files))
+        await journal.commit(lambda store: History(store, journal.key).mark_from(seq))
+        journal.notice(f"Rolled back to before {entry.id}.")
         return self._watcher.status()
 
-    async def attach(self) -> Json | None:
-        await self._until(lambda: self._watcher.started, None)
+    async def attach(self, _: requests.Attach) -> Json | None:
         return await self._act(self._agent.open_tui)
 
-    async def detach(self) -> Status:
+    async def detach(self, _: requests.Detach) -> Status:
         await self._act(self._agent.close_tui)
         return self._watcher.status()
 
-    async def stop(self) -> None:
+    async def stop(self, _: requests.Stop) -> None:
         self._agent.report.end()
 
     async def _act(self, action: Callable[[], Awaitable[T]]) -> T:
+        await self._until_started()
         deadline = time.monotonic() + _PATIENCE
         while True:
             try:
-                await self._until(lambda: self._watcher.started, None)
                 async with self._courier.attention:
                     self._require_alive()
                     return await action()
@@ -230,17 +256,21 @@ class Service:
 
     def _refusal(self, reason: Reason) -> TermdriveError:
         status = self._watcher.status()
-        if status.dialog:
+        if status.dialog and not status.dialog.overlay:
             return needs_input(status.name, status.dialog, asdict(status))
         cause = reason.explain(status.name).partition("; it goes out")[0]
         return TermdriveError(f"Nothing was done, because {cause}.")
 
+    async def _until_started(self) -> None:
+        await self._until(lambda: self._watcher.life is Life.RUNNING, None)
+
     async def _until(self, condition: Callable[[], object], timeout: float | None) -> bool:
-        met = await self._changed.until(lambda: condition() or self._watcher.ended, timeout)
+        watcher = self._watcher
+        met = await self._changed.until(lambda: condition() or watcher.life is Life.ENDED, timeout)
         if not condition():
             self._require_alive()
         return bool(met)
 
     def _require_alive(self) -> None:
-        if self._watcher.ended:
-            raise exited(self._watcher.record)
+        if self._watcher.life is Life.ENDED:
+            raise exited(self._watcher.stored)

@@ -1,36 +1,48 @@
 """The part of a session's status that the store alone can tell."""
 
+import time
+from contextlib import suppress
+from pathlib import Path
+
 from termdrive.errors import NeedsInput
-from termdrive.sessions.store import Record
+from termdrive.sessions.store import StoredSession
 from termdrive.values import Dialog, Json, Receipt, Status
 
 
-def stored_status(record: Record, pending: list[Receipt]) -> Status:
-    spec, memory = record.spec, record.memory
-    moved = memory.get("moved_to")
+def stored_status(stored: StoredSession, pending: list[Receipt]) -> Status:
+    spec, memory, blocked = stored.spec, stored.memory, stored.memory.blocked
     return Status(
-        name=record.name,
+        name=stored.name,
         agent=spec.agent,
         runtime=spec.runtime,
-        host=memory.get("host") or spec.host,
-        cwd=spec.cwd,
+        host=memory.host or spec.host,
+        cwd=stored.folder,
         title=spec.title,
-        parent=memory.get("parent"),
-        draft=kept_draft(memory),
+        parent=memory.parent,
+        draft=memory.kept_draft,
         model=spec.model,
         effort=spec.effort,
         mode=spec.mode,
         pending=pending,
-        scheduled=memory.get("scheduled") or {},
-        conversation=memory.get("conversation"),
-        strategy=memory.get("strategy"),
-        error=f"It was handed off to {moved}." if moved else memory.get("error"),
+        scheduled=memory.scheduled,
+        conversation=memory.conversation,
+        branch=None if stored.damaged else _branch(Path(stored.folder)),
+        last_outcome=memory.last_outcome,
+        blocked=blocked if blocked and (blocked.until or 0) > time.time() else None,
+        strategy=memory.strategy,
+        error=f"It was handed off to {memory.moved_to}." if memory.moved_to else memory.error,
     )
 
 
-def kept_draft(memory: Json) -> str | None:
-    """Exact if the runner could take it from the agent, else as the screen last showed it."""
-    return memory.get("draft") or memory.get("shown_draft") or None
+def _branch(folder: Path) -> str | None:
+    """From git's files, because running git would take longer than all the rest of `status`."""
+    with suppress(OSError, ValueError, StopIteration):
+        git = next(git for parent in (folder, *folder.parents) if (git := parent / ".git").exists())
+        if git.is_file():  # A worktree, or a submodule.
+            git = git.parent / git.read_text("utf-8").removeprefix("gitdir:").strip()
+        name = (git / "HEAD").read_text("utf-8").strip().partition("ref: refs/heads/")[2]
+        return None if name in ("", ".invalid") else name
+    return None
 
 
 def needs_input(name: str, dialog: Dialog, data: Json, note: str = "") -> NeedsInput:

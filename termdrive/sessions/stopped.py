@@ -2,13 +2,12 @@
 
 from termdrive import agents
 from termdrive.sessions.history import History
-from termdrive.sessions.store import Record, Store
+from termdrive.sessions.store import Store, StoredSession
 
 
-def catch_up(store: Store, record: Record) -> None:
+def catch_up(store: Store, stored: StoredSession) -> None:
     """A crash leaves the store a little behind, and the agent may have been used on its own."""
-    if record.memory.get("moved_to") or (record.spec.pane and record.run is None):
-        return  # The conversation goes on elsewhere, and is no longer this session's.
-    history = History(store, record.key)
-    for entry in agents.adapter(record.spec).saved_entries(record.memory):
-        history.put(entry)
+    # After a handoff, or in a pane that we have let go, the conversation is no longer ours.
+    elsewhere = stored.memory.moved_to or (stored.spec.pane and stored.run is None)
+    if not (elsewhere or stored.damaged):
+        agents.archive(stored.spec).read_into(History(store, stored.key), stored.memory)

@@ -1,18 +1,30 @@
 """The SQLite file that holds every session, with its messages and events."""
 
 import json
+import os
 import sqlite3
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass
-from typing import Any, Self
+from dataclasses import asdict, dataclass, replace
+from typing import Any, Self, TypeVar
 
+from termdrive.codec import decode
+from termdrive.core.message import is_open
 from termdrive.errors import NoSuchSession, TermdriveError
 from termdrive.home import Home
-from termdrive.sessions import schema, states
+from termdrive.memory import Memory, Process
+from termdrive.sessions import schema
 from termdrive.spec import Spec
 from termdrive.values import Json, Receipt
+
+T = TypeVar("T")
+
+_ADVICE = {
+    sqlite3.SQLITE_BUSY: "another process has held its lock for too long",
+    sqlite3.SQLITE_CORRUPT: "store.db is damaged; move it aside to begin a new one",
+    sqlite3.SQLITE_NOTADB: "store.db is damaged; move it aside to begin a new one",
+}
 
 
 class StoreError(TermdriveError):
@@ -24,7 +36,7 @@ class Run:
     """One life of a session, from `start` or `resume` to its end."""
 
     id: str
-    process: tuple[int, float]
+    process: Process
     """The runner, or its launcher until the runner listens."""
     sockets: str
     host: str = ""
@@ -32,19 +44,28 @@ class Run:
     port: int = 0
     keys: tuple[str, str] = ("", "")
     """What a client says first, and what the runner answers."""
+    wire: int = 1
+    """The version of the requests that the runner takes."""
 
 
 @dataclass(frozen=True)
-class Record:
+class StoredSession:
     key: int
     name: str
     spec: Spec
-    memory: Json
-    """What the runner and the agent's adapter carry from one run to the next."""
+    memory: Memory
     run: Run | None
     created_at: float
     parent: int | None
     parent_until: int | None
+    damaged: bool = False
+    """Its row cannot be read, and `memory.error` says so. It can only be stopped and removed."""
+
+    @property
+    def folder(self) -> str:
+        """Where its agent works: it may have moved since its launch."""
+        moved = self.memory.folder
+        return moved if moved and os.path.isdir(moved) else self.spec.cwd
 
 
 class Store:
@@ -55,7 +76,9 @@ class Store:
             home.create()
             if not path.exists():
                 self._create()
-            self._db = sqlite3.connect(path, timeout=patience, isolation_level=None)
+            self._db = sqlite3.connect(
+                path, timeout=patience, isolation_level=None, check_same_thread=False
+            )
             self._db.executescript("PRAGMA synchronous = NORMAL; PRAGMA foreign_keys = ON")
             if schema.version(self._db) < len(schema.STEPS):
                 with self.transaction():
@@ -86,7 +109,8 @@ class Store:
         try:
             yield
         except (sqlite3.Error, OSError) as error:
-            advice = "check the disk's free space and the folder's owner"
+            code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+            advice = _ADVICE.get(code, "check the disk's free space and the folder's owner")
             raise StoreError(f"The store in {self.home.root} failed ({error}); {advice}.") from None
 
     @contextmanager
@@ -105,44 +129,41 @@ class Store:
     # Sessions
 
     def create(
-        self, name: str, spec: Spec, memory: Json, parent: tuple[int, int] | None = None
-    ) -> Record:
+        self, name: str, spec: Spec, memory: Memory, parent: tuple[int, int] | None = None
+    ) -> StoredSession:
         with self.transaction():
             self.require_free(name)
             self.query(
                 "INSERT INTO sessions VALUES (NULL, ?, ?, ?, NULL, ?, ?, ?)",
-                *(name, _dump(spec), json.dumps(memory), time.time(), *(parent or (None, None))),
+                *(name, _dump(spec), _dump(memory), time.time(), *(parent or (None, None))),
             )
             return self.named(name)
 
     def require_free(self, name: str) -> None:
-        if self._records("name = ?", name):
+        if self._sessions("name = ?", name):
             raise TermdriveError(
                 f"The name {name!r} is taken; choose another, or free it with "
                 f"`termdrive rm {name}`."
             )
 
-    def named(self, name: str) -> Record:
-        for record in self._records("name = ?", name.encode(errors="replace").decode()):
-            return record
+    def named(self, name: str) -> StoredSession:
+        for stored in self._sessions("name = ?", name.encode(errors="replace").decode()):
+            return stored
         raise NoSuchSession(f"There is no session {name!r}; `termdrive ls` lists them.")
 
-    def keyed(self, key: int) -> Record:
-        for record in self._records("key = ?", key):
-            return record
+    def keyed(self, key: int) -> StoredSession:
+        for stored in self._sessions("key = ?", key):
+            return stored
         raise NoSuchSession("The session has been removed; `termdrive ls` lists those left.")
 
-    def sessions(self) -> list[Record]:
-        return self._records("name IS NOT NULL")
+    def sessions(self) -> list[StoredSession]:
+        return self._sessions("name IS NOT NULL")
 
-    def _records(self, where: str, *values: Any) -> list[Record]:
+    def _sessions(self, where: str, *values: Any) -> list[StoredSession]:
         rows = self.query(f"SELECT * FROM sessions WHERE {where} ORDER BY key", *values)
-        return [
-            Record(key, name, Spec(**json.loads(spec)), json.loads(memory), _run(run), *rest)
-            for key, name, spec, memory, run, *rest in rows
-        ]
+        return [_session(*row) for row in rows]
 
-    def save(self, key: int, **columns: Spec | Run | Json | None) -> None:
+    def save(self, key: int, **columns: Spec | Run | Memory | None) -> None:
         for column, value in columns.items():
             self.query(f"UPDATE sessions SET {column} = ? WHERE key = ?", _dump(value), key)
 
@@ -160,8 +181,8 @@ class Store:
                 return
             self.query("UPDATE sessions SET name = NULL, run = NULL WHERE key = ?", key)
             self.query("DELETE FROM entries WHERE session = ? AND seq > ?", key, needed)
-            self.query("DELETE FROM messages WHERE session = ?", key)
-            self.query("DELETE FROM events WHERE session = ?", key)
+            for table in ("messages", "events", "historical"):
+                self.query(f"DELETE FROM {table} WHERE session = ?", key)
 
     # Messages
 
@@ -171,7 +192,7 @@ class Store:
             self.query(
                 "INSERT INTO messages VALUES (NULL, ?, ?, ?, ?, ?) ON CONFLICT (session, id) "
                 "DO UPDATE SET open = excluded.open, progress = excluded.progress",
-                *(key, message.id, states.is_open(message), message.text, json.dumps(progress)),
+                *(key, message.id, is_open(message), message.text, json.dumps(progress)),
             )
             told = ("id", "state", "reason", "detail", "altered", "outcome", "entry")
             self.add_event(key, "message", {name: progress[name] for name in told})
@@ -189,7 +210,7 @@ class Store:
         rows = self.query(
             f"SELECT text, progress FROM messages WHERE {where} ORDER BY seq", *values
         )
-        return [Receipt.from_json(json.loads(progress) | {"text": text}) for text, progress in rows]
+        return [load(Receipt, progress, text=text) for text, progress in rows]
 
     # Events
 
@@ -209,7 +230,7 @@ class Store:
             *(key, after, limit),
         )
         return [
-            {"seq": number, **json.loads(event), **({"entry": json.loads(entry)} if entry else {})}
+            {"seq": number, **load(dict, event), **({"entry": load(dict, entry)} if entry else {})}
             for number, event, entry in rows
         ]
 
@@ -217,11 +238,30 @@ class Store:
         return self.query("SELECT max(number) FROM events WHERE session = ?", key)[0][0] or 0
 
 
-def _dump(value: Spec | Run | Json | None) -> str | None:
-    if value is None:
-        return None
-    return json.dumps(value if isinstance(value, dict) else asdict(value))
+def load(kind: type[T], row: str, **more: Any) -> T:
+    try:
+        return decode(kind, json.loads(row) | more)
+    except (ValueError, TypeError, AttributeError) as error:
+        raise StoreError(
+            f"A row of this session in the store is damaged ({error}); "
+            "remove the session with `termdrive rm NAME --force`."
+        ) from None
 
 
-def _run(text: str | None) -> Run | None:
-    return Run(**json.loads(text)) if text else None
+def _dump(value: Spec | Run | Memory | None) -> str | None:
+    return None if value is None else json.dumps(asdict(value))
+
+
+def _session(
+    key: int, name: str, spec: str, memory: str, run: str | None, *rest: Any
+) -> StoredSession:
+    going = None
+    try:
+        going = load(Run, run) if run else None
+        return StoredSession(key, name, load(Spec, spec), load(Memory, memory), going, *rest)
+    except StoreError as error:
+        blank, cause = (
+            Spec("?", "?", "?", "?"),
+            Memory(error=str(error).replace("NAME", name or "")),
+        )
+        return replace(StoredSession(key, name, blank, cause, going, *rest), damaged=True)

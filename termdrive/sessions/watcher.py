@@ -4,17 +4,19 @@ import logging
 import os
 import time
 from dataclasses import asdict, replace
+from enum import Enum, auto
 from pathlib import Path
 
 from termdrive.agents.protocol import Agent, View
+from termdrive.core.dialog import DialogState
+from termdrive.core.turn import Phase
 from termdrive.errors import TermdriveError
 from termdrive.hosts import processes
 from termdrive.sessions.courier import Courier
 from termdrive.sessions.journal import Journal
-from termdrive.sessions.outbox import Outbox
 from termdrive.sessions.status import stored_status
-from termdrive.sessions.store import Record
-from termdrive.values import Dialog, Reason, State, Status
+from termdrive.sessions.store import StoredSession
+from termdrive.values import Dialog, Json, Reason, State, Status
 
 log = logging.getLogger(__name__)
 
@@ -23,104 +25,142 @@ _UNKNOWN_FOR = 1.0
 """How long a screen must block a message before it is worth keeping."""
 
 
+class Life(Enum):
+    STARTING = auto()
+    RUNNING = auto()
+    ENDED = auto()
+
+
 class Watcher:
     def __init__(
-        self, record: Record, agent: Agent, courier: Courier, outbox: Outbox, journal: Journal
+        self, stored: StoredSession, agent: Agent, courier: Courier, journal: Journal
     ) -> None:
-        self.record, self._agent, self._courier = record, agent, courier
-        self._outbox, self._journal = outbox, journal
-        self.started = self.ended = False
-        self.answered: str | None = None
-        """The dialog that a client is answering, or answered last."""
-        self.shown: str | None = None
-        """The last dialog that any client was told of."""
-        self.overtaken = False
-        """The last dialog to close was answered at the keyboard."""
-        self._last = View(State.STARTING)
+        self._stored, self._agent, self._courier, self._journal = stored, agent, courier, journal
+        self._queue, self._turn = agent.queue, agent.turn
+        self._life = Life.STARTING
+        self._dialogs = DialogState(journal.event)
+        self._last = View()
+        self._told: dict[str, Json] = {
+            "settings": dict.fromkeys(("model", "effort", "mode")),
+            "background": {"background": []},
+            "blocked": {"blocked": None},
+        }
         self._unknown_since: float | None = None
         self._unknown_screen: Path | None = None
 
-    def view(self) -> View:
-        if self.ended:
-            return View(State.EXITED)
-        return self._agent.view() if self.started else View(State.STARTING)
+    @property
+    def life(self) -> Life:
+        return self._life
 
-    def tell(self, dialog: Dialog | None, onlooker: bool = False) -> Dialog | None:
-        """That an onlooker knows of the next dialog does not make a late answer timely."""
-        if dialog and not (onlooker and self.overtaken and self.shown):
-            self.shown = dialog.id
-        return dialog
+    def enter(self, life: Life) -> None:
+        self._life = life
+        self._compare()
+        self._agent.changed.notify()
 
-    def status(self, onlooker: bool = False) -> Status:
-        view, spec = self.view(), self._courier.spec
+    @property
+    def stored(self) -> StoredSession:
+        return replace(self._stored, spec=self._journal.spec, memory=self._journal.memory)
+
+    def _view(self) -> View:
+        return self._agent.view() if self._life is Life.RUNNING else View()
+
+    def dialogs(self) -> DialogState:
+        self._dialogs.observe(self._view().dialog)
+        return self._dialogs
+
+    def request(self) -> Dialog | None:
+        return self.dialogs().request
+
+    def state(self) -> State:
+        view = self._view()
+        if self._life is Life.ENDED:
+            return State.EXITED
+        if view.dialog and not view.dialog.overlay:
+            return State.NEEDS_INPUT
+        if not view.ready:
+            return State.STARTING
+        return State.BUSY if view.busy or self._turn.phase is Phase.WAITING else State.IDLE
+
+    def status(self) -> Status:
+        self._compare()
+        view, turn = self._view(), self._turn
         return replace(
-            stored_status(replace(self.record, spec=spec), pending=self._outbox.pending()),
-            state=view.state,
+            stored_status(self.stored, pending=self._queue.pending()),
+            state=self.state(),
             composer=view.composer,
             draft=view.draft,
             model=view.model or self._agent.spec.model,
             effort=view.effort or self._agent.spec.effort,
             mode=view.mode or self._last.mode,
-            dialog=self.tell(view.dialog, onlooker),
-            scheduled=dict(self._courier.scheduled),
+            dialog=view.dialog,
+            background=turn.background,
+            blocked=turn.blocked or turn.retry,
             capabilities=sorted(self._agent.capabilities),
             pid=view.pid,
-            last_event=self._journal.store.last_event(self.record.key),
+            last_event=self._journal.last_event,
             runner_pid=os.getpid(),
             unknown_screen=str(self._unknown_screen) if self._unknown_screen else None,
         )
 
     async def run(self) -> None:
-        self._journal.event("state", {"state": State.STARTING})
         beat = time.monotonic()
         while True:
-            await self._agent.changed.wait(_HEARTBEAT)
             self._compare()
+            await self._agent.changed.wait(_HEARTBEAT)
             if time.monotonic() - beat >= _HEARTBEAT / 2:
                 beat = time.monotonic()
-                self._journal.catch_up()
+                self._pass_time()
                 self._check_owner()
                 self._keep_draft()
                 self._keep_unknown_screen()
 
     def _compare(self) -> None:
-        last, view = self._last, self.view()
+        last, view, journal, turn = self._last, self._view(), self._journal, self._turn
         # While we cycle through modes, those on the way are not the session's.
         if view.mode is None or self._courier.attention.locked():
             view = replace(view, mode=last.mode)
         self._last = view
-        if view.composer == "empty" or self._journal.memory.get("draft"):
-            self._journal.remember(shown_draft=None)  # At once, or a crash would bring it back.
-        if (last.dialog and last.dialog.id) != (view.dialog and view.dialog.id):
-            if last.dialog:
-                self.overtaken = last.dialog.id != self.answered
-                self._journal.event("dialog_closed", {"id": last.dialog.id})
-            if view.dialog:
-                self._journal.event("dialog", {"dialog": asdict(view.dialog)})
-        if view.state is not last.state:
-            self._journal.event("state", {"state": view.state})
-        if (view.model, view.effort, view.mode) != (last.model, last.effort, last.mode):
-            settings = {"model": view.model, "effort": view.effort, "mode": view.mode}
-            self._journal.event("settings", settings)
+        if view.composer == "empty" or journal.memory.draft:
+            journal.remember(shown_draft=None)  # At once, or a crash would bring it back.
+        journal.remember(last_outcome=turn.last_outcome, blocked=turn.blocked)
         if last.mode and view.mode != last.mode:  # `resume` must not undo a person's choice.
-            self._courier.keep(mode=view.mode)
+            journal.respecify(mode=view.mode)
+        self._dialogs.observe(view.dialog)
+        if self._life is Life.RUNNING:
+            blocked = turn.blocked or turn.retry
+            self._tell("settings", model=view.model, effort=view.effort, mode=view.mode)
+            self._tell("background", background=[asdict(work) for work in turn.background])
+            self._tell("blocked", blocked=blocked and asdict(blocked))
+        self._tell("state", state=self.state())
+
+    def _tell(self, type: str, **data: object) -> None:
+        if data != self._told.get(type):
+            self._told[type] = data
+            self._journal.event(type, data)
+
+    def _pass_time(self) -> None:
+        turn = self._turn
+        before = turn.phase, turn.blocked
+        turn.pass_time(time.time())
+        if before != (turn.phase, turn.blocked):
+            self._agent.changed.notify()
 
     def _check_owner(self) -> None:
         """A session of `run` goes when its command does, however that ends."""
-        owner = self._journal.memory.get("owner")
+        owner = self._journal.memory.owner
         if owner and not processes.find(*owner):
             self._agent.report.end("The command that ran it has gone.")
 
     def _keep_draft(self) -> None:
         """In case this process is killed. While we write, our own text can look like a draft."""
         theirs = self._last.composer == "foreign_draft" and not self._courier.attention.locked()
-        if theirs and not (self.record.spec.pane or self._journal.memory.get("draft")):
+        if theirs and not (self._stored.spec.pane or self._journal.memory.draft):
             self._journal.remember(shown_draft=self._last.draft)
 
     def _keep_unknown_screen(self) -> None:
         dialog = self._last.dialog
-        unknown = self._outbox.obstacle is Reason.NO_COMPOSER or (dialog and dialog.kind == "other")
-        if not (unknown and self._outbox.next(busy=False)):
+        unknown = self._queue.obstacle is Reason.NO_COMPOSER or (dialog and dialog.kind == "other")
+        if not (unknown and self._queue.next()):
             self._unknown_since = self._unknown_screen = None
             return
         self._unknown_since = self._unknown_since or time.monotonic()
@@ -130,7 +170,7 @@ class Watcher:
             path = self._agent.context.folder / "unknown-screen.ansi"
             try:
                 recordings.save(
-                    path, recordings.serialise(self.record.spec.agent, self._agent.screen())
+                    path, recordings.serialise(self._stored.spec.agent, self._agent.screen())
                 )
                 self._unknown_screen = path
             except (OSError, TermdriveError) as error:

@@ -69,7 +69,7 @@ class ScriptedModel:
                 return request
         raise TimeoutError(f"No prompt with {words!r} reached the model; it got {self.prompts!r}.")
 
-    def record(self, request: Request) -> None:
+    def note(self, request: Request) -> None:
         if request.tools and not any("SUGGESTION MODE" in text for text in request.new_prompts):
             with self._arrival:
                 self.requests.append(request)
@@ -111,7 +111,7 @@ class _Handler(BaseHTTPRequestHandler):
         model = self.server.model
         by_subagent = any(name in self.headers for name in _SUBAGENT_HEADERS)
         request = Request(json.loads(raw), arrived, by_subagent=by_subagent)
-        model.record(request)
+        model.note(request)
         steps = request.steps(model.rules)
         if model.is_limited(request, steps):
             return self._refuse_until(model.limited_until)

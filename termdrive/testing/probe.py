@@ -65,18 +65,19 @@ class _Trial:
     def permissions(self) -> None:
         for choice in ("reject", "once"):
             self.session.send(f"[[bash touch {choice}]]")
-            _require(dialog_of(self.session, "permission").tool == "Bash", "no tool was named")
+            dialog = dialog_of(self.session, "permission")
+            _require(dialog.tool == "Bash", "no tool was named")
             self.keep("permission")
-            self.session.answer(choice)
+            self.session.answer(choice, dialog=dialog.id)
             self.session.wait(_SECONDS)
         made = [path.name for path in self.sandbox.project.iterdir()]
         _require(made == ["once"], "the answers did not decide which tool ran")
 
     def questions(self) -> None:
         message = self.session.send("[[ask Which?|Red|Blue || And?|Up|Down]]")
-        dialog_of(self.session, "question")
+        dialog = dialog_of(self.session, "question")
         self.keep("question")
-        self.session.answer("Blue", text="own words")
+        self.session.answer("Blue", text="own words", dialog=dialog.id)
         message.wait(_SECONDS)
         _require("own words" in self.model.requests[-1].text, "the answer did not arrive")
 
@@ -93,7 +94,7 @@ class _Trial:
 
     def _control(self, name: str, value: str, reached_model: Callable[[], bool]) -> str | None:
         self.session.ask("before", timeout=_SECONDS)
-        (result,) = self.session.set(**{name: value})
+        (result,) = self.session.set(value) if name == "model" else self.session.set(effort=value)
         if result.outcome is Effect.NEEDS_RESTART:
             self.session.stop()
             self.session.resume(self.sandbox.env)

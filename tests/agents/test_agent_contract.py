@@ -4,7 +4,7 @@ import psutil
 import pytest
 
 import termdrive
-from support.waiting import dialog_of, said, until
+from support.waiting import answer, dialog_of, said, until
 
 TEXTS = ["tab\tand 🎉\n\n  second line \\ and $HOME", "!ls", "a\u2028b" + "long " * 20_000 + "end"]
 
@@ -101,7 +101,7 @@ def test_controls_reach_the_model_and_compaction_returns(start, model):
     assert session.set(effort="high")[0].outcome in ("applied", "scheduled")
     session.ask("second", timeout=60)
     assert model.requests[-1].effort == "high"
-    assert session.set(model=name)[0].outcome in ("applied", "scheduled")
+    assert session.set(model=name, force=agent == "codex")[0].outcome in ("applied", "scheduled")
     assert session.set(effort="nosuch")[0].outcome == "unsupported"
     assert session.set(mode="plan")[0].outcome in ("applied", "scheduled")
     session.ask("third", timeout=60)
@@ -121,8 +121,8 @@ def test_questions_are_answered_where_the_agent_asks_them(start, model):
         return
     message = session.send("[[ask One?|A|B || Two?|C|D]]")
     assert dialog_of(session, "question").title == "One?"
-    assert session.answer("B").dialog.title == "Two?"
-    session.answer(text="own words")
+    assert answer(session, "B").dialog.title == "Two?"
+    answer(session, text="own words")
     message.wait(30)
     result = next(entry.output for entry in session.transcript() if entry.role == "tool")
     assert '"One?"="B"' in result

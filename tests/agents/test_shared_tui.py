@@ -41,7 +41,7 @@ def test_each_sees_the_others_prompts_and_a_draft_neither_blocks_nor_is_touched(
 
 def test_with_no_host_attach_opens_a_tui_of_its_own(start, terminal, model):
     session = start(name="api")
-    assert session.set(model="beta" if start.kind == "codex" else "scripted/beta")
+    assert session.set(model="beta" if start.kind == "codex" else "scripted/beta", force=True)
     person = terminal(*TERMDRIVE, "attach", "api")
     until(lambda: "beta" in person.screen.text, timeout=60)
     session.detach()

@@ -7,7 +7,7 @@ import psutil
 import pytest
 
 import termdrive
-from support.waiting import dialog_of, said, throughout, until
+from support.waiting import answer, dialog_of, said, throughout, until
 
 pytestmark = [
     pytest.mark.posix,
@@ -42,7 +42,7 @@ def test_it_takes_messages_and_answers_and_stop_leaves_claude_running(adopted, m
     message = adopted.send("[[bash touch ran]]")
     dialog_of(adopted, "permission")
     assert adopted.send("later", when="steer").reason == "dialog"
-    adopted.answer("once")
+    answer(adopted, "once")
     assert message.wait(30).text == "Finished."
     pid = adopted.wait(30).pid
     assert model.prompts == said(adopted) == ["[[say hello]]", long, "[[bash touch ran]]", "later"]

@@ -47,7 +47,7 @@ def test_a_session_is_started_messaged_answered_and_removed(http, model):
     assert http.get("/sessions/api/messages/a/b").json()["outcome"] == "completed"
     asked = send("[[bash touch ran]]")
     assert (asked.status_code, asked.json()["dialog"]["tool"]) == (423, "Bash")
-    assert http.post("/sessions/api/answer", json={"options": ["once"]}).is_success
+    assert http.post("/sessions/api/answer", json={"options": ["once"], "dialog": "any"}).is_success
     assert http.post("/sessions/api/wait").json()["state"] == "idle"
     assert http.get("/sessions/api/transcript?limit=1").json()[0]["text"] == "Finished."
     assert "is empty" in send(" ").json()["error"]

@@ -8,6 +8,7 @@ import pytest
 
 from termdrive import TermdriveError
 from termdrive.home import Home
+from termdrive.memory import Memory
 from termdrive.sessions.store import Store
 from termdrive.spec import Spec
 
@@ -17,7 +18,7 @@ def test_many_first_uses_at_once_share_one_store(tmp_path):
 
     def create(number):
         with Store(home) as store:
-            store.create(f"s{number}", Spec("claude", "terminal", "."), {})
+            store.create(f"s{number}", Spec("claude", "terminal", "."), Memory())
 
     with ThreadPoolExecutor(8) as pool:
         list(pool.map(create, range(8)))
@@ -29,7 +30,7 @@ def test_a_newer_or_broken_store_is_refused_and_left_as_it_is(tmp_path):
     home = Home(tmp_path, tmp_path / "config.toml")
     path = home.private / "store.db"
     with Store(home), closing(sqlite3.connect(path)) as db:
-        assert db.execute("PRAGMA user_version").fetchone() == (1,)
+        assert db.execute("PRAGMA user_version").fetchone() == (2,)
         db.execute("PRAGMA user_version = 99")
     with pytest.raises(TermdriveError, match="upgrade"):
         Store(home)

@@ -8,8 +8,7 @@ import psutil
 
 from termdrive.agents.claude import launch
 from termdrive.agents.claude.prose import Prose
-from termdrive.agents.claude.terminal import TerminalClaude
-from termdrive.agents.claude.transcript import Kind, Line, Transcript, remembered
+from termdrive.agents.claude.tui import ClaudeTui
 from termdrive.agents.protocol import Capability, Context
 from termdrive.driver.guard import NotNow
 from termdrive.errors import TermdriveError, TimedOut, Unsupported
@@ -47,7 +46,7 @@ def _find_claude(target: str, socket: str | None) -> tuple[dict[str, str], psuti
     )
 
 
-class AdoptedClaude(TerminalClaude):
+class AdoptedClaude(ClaudeTui):
     capabilities = frozenset({Capability.QUESTIONS})
 
     def __init__(self, context: Context) -> None:
@@ -62,43 +61,36 @@ class AdoptedClaude(TerminalClaude):
 
     async def start(self, in_doubt: list[Receipt]) -> None:
         memory, pid = self.context.memory, self._pane.pid or 0
-        before = memory.get("process")
+        before = memory.process
         same_process = before and before[0] == pid and processes.find(*before)
         conversation = launch.session_file(self.config_folder, pid).get("sessionId")
-        if before and not (same_process or conversation == memory.get("conversation")):
+        if before and not (same_process or conversation == memory.conversation):
             raise TermdriveError("Another Claude is in that pane now; adopt it under a new name.")
         self.report.remember(process=processes.identify(pid))
-        self.transcript = remembered(memory)
         await self.recover(in_doubt)
-        await self.catch_up()
+        await self._follow_conversation()
         self._pane.refresh()
         self.ready = True
-        self.report.background(self._follow_pane())
-        self.report.background(self.follow())
+        self.report.vital(self._follow_pane())
+        self.report.vital(self.follower.run(self.after_reading))
 
     async def close(self) -> None:
-        await self.catch_up()
+        await self.follower.catch_up()
 
     async def _follow_pane(self) -> None:
         await self._pane.follow()
         self.report.end()
 
-    async def catch_up(self) -> None:
-        """The transcript appears with the first prompt, and `/clear` begins another."""
-        await super().catch_up()
-        id = launch.session_file(self.config_folder, self._pane.pid or 0).get("sessionId")
-        is_new = id and (self.transcript is None or self.transcript.path.stem != id)
-        if id and is_new and (path := launch.find_transcript(self.config_folder, id)):
-            self.transcript = Transcript(path)
-            self.report.remember(conversation=id, transcript=str(path))
-            await super().catch_up()
+    def after_reading(self) -> None:
+        place = self.follower.reader.place
+        if self.session_file().get("sessionId") not in (None, place and place.id):
+            self.report.background(self._follow_conversation())
+        super().after_reading()
 
-    def take(self, line: Line) -> None:
-        # A short turn can pass between two captures.
-        if self.ready and line.kind is Kind.PROMPT and not self.ledger.running:
-            self.ledger.begin(line.at)
-        self.model = line.model or self.model
-        super().take(line)
+    async def _follow_conversation(self) -> None:
+        """The transcript appears with the first prompt, and `/clear` begins another."""
+        if id := self.session_file().get("sessionId"):
+            await self.follower.go_to(id, None)
 
     async def deliver(self, message: Receipt) -> None:
         self._pane.refresh()

@@ -4,15 +4,15 @@ import re
 from collections.abc import Awaitable, Callable
 
 from termdrive.driver.dialogs import Chooser, focus_of, place_of
-from termdrive.driver.driver import DOWN, ESCAPE, LEFT, RIGHT, SHIFT_TAB, STEP_SECONDS, UP, Driver
+from termdrive.driver.driver import STEP_SECONDS, Driver
+from termdrive.driver.keymap import ENTER, LEFT, RIGHT
 from termdrive.errors import TermdriveError
 from termdrive.recognizers.claude.notices import blocks
 from termdrive.recognizers.reading import DialogKind, Option, Panel, Reading
 from termdrive.spec import MODES, find_choice
 from termdrive.values import Control, Effect, Model
 
-_SESSION_ONLY_KEY = b"s"
-_OFFERS_SESSION_ONLY = re.compile(r"\bs to use this session only|\bs for this session")
+_SESSION_ONLY = re.compile(r"(?i)(\S+) (?:to use this session only|for this session)")
 _ALWAYS_REACHABLE = ("default", "acceptEdits", "plan")
 _SILENT_COMMAND_SECONDS = 1.5
 _FRAME_SECONDS = 0.1
@@ -36,7 +36,7 @@ class Controls:
             return Control("mode", mode, Effect.NEEDS_RESTART, detail)
         seen = [start]
         while seen[-1] != mode:
-            driver.press(SHIFT_TAB)
+            driver.press(driver.keymap().next_mode)
             now = await self._mode_after(seen[-1])
             if now in seen:
                 detail = f"{mode} cannot be reached in this session; these can: {', '.join(seen)}."
@@ -67,9 +67,9 @@ class Controls:
             await self._close()
         return [Model(_model_id(o), o.detail or o.label, o.current) for o in options]
 
-    async def choose(self, name: str, value: str) -> Control:
+    async def choose(self, name: str, value: str, force: bool) -> Control:
         panel = await self._open(name)
-        chooser = Chooser(self._driver, panel, (LEFT, RIGHT) if name == "effort" else (UP, DOWN))
+        chooser = Chooser(self._driver, panel, (LEFT, RIGHT) if name == "effort" else None)
         try:
             options = list(panel.options)
             if name == "model" and _find(value, options) is None:
@@ -77,15 +77,19 @@ class Controls:
             labels = [_model_id(option) for option in options]
             if (index := _find(value, options)) is None:
                 listed = f"The picker has only: {', '.join(labels)}."
-                if name == "effort":
-                    return Control(name, value, Effect.UNSUPPORTED, listed, labels)
-                unchecked = f"{listed} This name is kept unchecked; if it is a slip, set another."
-                return Control(name, value, Effect.NEEDS_RESTART, unchecked, labels)
-            if not _OFFERS_SESSION_ONLY.search(panel.hints):
+                effect = Effect.NEEDS_RESTART if force and name == "model" else Effect.UNSUPPORTED
+                return Control(name, value, effect, listed, labels)
+            place = place_of(Panel(panel.kind, options=tuple(options)), index)
+            await chooser.focus(place)  # The key depends on the row.
+            offered, key = _SESSION_ONLY.search(chooser.panel.hints), None
+            if offered and offered[1].lower() in ("enter", "s"):
+                key = b"s" if offered[1] == "s" else ENTER
+            elif offered and name == "model":
+                key = self._driver.keymap().for_this_session
+            if key is None:
                 detail = "This Claude would save the choice in your settings."
                 return Control(name, value, Effect.NEEDS_RESTART, detail)
-            place = place_of(Panel(panel.kind, options=tuple(options)), index)
-            await chooser.commit(place, _SESSION_ONLY_KEY)
+            await chooser.commit(place, key)
             result = await self._confirmed(name, options[index].current)
         finally:
             await self._close()
@@ -135,7 +139,7 @@ class Controls:
             panel = self._driver.reading.dialog
             if panel is None or panel.kind in (DialogKind.PERMISSION, DialogKind.QUESTION):
                 return
-            self._driver.press(ESCAPE)
+            self._driver.press(self._driver.keymap().dismiss)
             await self._driver.watch(lambda reading: not reading.dialog, 1.5)
 
     # Other commands

@@ -2,44 +2,47 @@
 
 Claude asks the `PreToolUse` hook before it decides whether a tool needs permission. We answer
 only between writes, and begin no write until each tool that we let through is seen running or
-has ended. So no key of ours can meet a dialog that we have not read.
+has ended. So no key of ours can meet a dialog that we have not read. A background subagent's
+dialog also waits for the `PermissionRequest` hook, so its tools hold nothing up before that.
 """
 
+import asyncio
 import time
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
 
+from termdrive.agents.protocol import Context
+from termdrive.core.tools import (
+    ADMIT,
+    ADMITTED,
+    ASKING,
+    END,
+    RUN,
+    RUNNING,
+    TETHER,
+    TETHERED,
+    WAITING,
+    Tool,
+    Tools,
+)
 from termdrive.hosts import processes
-from termdrive.hosts.signal import Signal
 from termdrive.recognizers.reading import Panel, squash
 from termdrive.values import Json
 
 _TURN_TO_WRITE = 0.1
+_DRAWN_WITHIN = 2.0
 _SUBAGENT_TOOLS = ("Agent", "Task")
 
 
-@dataclass
-class Tool:
-    id: str
-    name: str
-    input: Json
-    agent: str | None
-    asked: bool = False
-    decided: bool = False
-    suggests_mode: bool = False
-    """One of its dialog's options changes the permission mode."""
-    earlier_children: set[int] = field(default_factory=set)
-    subagents: set[str] = field(default_factory=set)
-
-
 class ToolGate:
-    def __init__(self, changed: Signal, pid: Callable[[], int | None]) -> None:
-        self._changed, self._pid = changed, pid
-        self.tools: dict[str, Tool] = {}
-        self._waiting: dict[str, Tool] = {}
+    def __init__(self, context: Context, pid: Callable[[], int | None]) -> None:
+        self._context, self._changed, self._pid = context, context.changed, pid
+        self.tools = Tools()
         self._shut = False
-        self._wanted_at = float("-inf")
+        self._wanted_at = self._dialog_due_at = float("-inf")
+        self._known_shells: dict[str, set[int]] = {}
+        """For each command that is not yet seen running: the processes that cannot be it."""
+        self._scanning = asyncio.Lock()
 
     @contextmanager
     def shut(self) -> Iterator[None]:
@@ -50,91 +53,129 @@ class ToolGate:
             self._shut = False
             self._changed.notify()
 
+    async def until_open(self) -> None:
+        await self._changed.until(lambda: not self._shut, None)
+
     def may_ask(self) -> bool:
         """A tool that was let through could still open a dialog."""
-        undecided = [t for t in self.tools.values() if not t.decided and not self._is_running(t)]
-        if undecided:
+        for tool in self.tools.at(ADMITTED):
+            if self._context.turn.is_subagent(tool.agent):
+                self.tools.apply(tool.id, TETHER)
+        if self.tools.may_ask:
             self._wanted_at = time.monotonic()
-        return bool(undecided)
+            if self._known_shells and not self._scanning.locked():
+                self._context.report.background(self._look_for_shells())
+        return self.tools.may_ask or time.monotonic() - self._dialog_due_at < _DRAWN_WITHIN
+
+    # Hooks
 
     async def admit(self, hook: Json, first: Awaitable[object]) -> None:
-        id = hook["tool_use_id"]
-        self._waiting[id] = Tool(id, hook["tool_name"], hook["tool_input"], hook.get("agent_id"))
+        tool = Tool(
+            hook["tool_use_id"], hook["tool_name"], hook["tool_input"], hook.get("agent_id")
+        )
+        self.tools.add(tool)
         await first
-        await self._changed.until(lambda: not self._shut, None)
-        if (tool := self._waiting.pop(id, None)) is None:  # Its turn was interrupted meanwhile.
-            return
         if tool.name == "Bash" and (pid := self._pid()):
-            tool.earlier_children = {child.pid for child in processes.children(pid)}
-        self.tools[tool.id] = tool
+            earlier = await asyncio.to_thread(processes.children, pid)
+            self._known_shells[tool.id] = {child.pid for child in earlier}
+        await self.until_open()
+        self.tools.apply(tool.id, ADMIT)
+
+    async def asking(self, hook: Json) -> Tool | None:
+        # This hook has no tool id.
+        mine = set(self.tools.of_agent(hook.get("agent_id")))
+        named = [
+            t
+            for t in self.tools.at(ADMITTED, TETHERED)
+            if t in mine and t.name == hook["tool_name"]
+        ]
+        tool = next((t for t in named if t.input == hook["tool_input"]), next(iter(named), None))
+        if "agent_id" in hook:
+            await self.until_open()
+        if tool:
+            suggestions = hook.get("permission_suggestions") or []
+            self.tools.ask(
+                tool.id,
+                hook["tool_input"],  # A hook of the user's may have changed it.
+                suggests_mode=any(change.get("type") == "setMode" for change in suggestions),
+            )
+        return tool
 
     async def release(self, id: str) -> None:
         """The tool has ended. A steer that was waiting for that goes out with its result."""
-        self.tools.pop(id, None)
+        self.tools.apply(id, END)
+        self._known_shells.pop(id, None)
         self._changed.notify()
         if time.monotonic() - self._wanted_at < 1:
             await self._changed.until(lambda: self._shut, _TURN_TO_WRITE)
-        await self._changed.until(lambda: not self._shut, None)
-
-    def asking(self, hook: Json) -> None:
-        # This hook has no tool id.
-        named = [t for t in self.tools.values() if t.name == hook["tool_name"] and not t.asked]
-        exact = [tool for tool in named if tool.input == hook["tool_input"]]
-        for tool in (exact or named)[:1]:
-            suggestions = hook.get("permission_suggestions") or []
-            tool.asked = True
-            tool.suggests_mode = any(change.get("type") == "setMode" for change in suggestions)
+        await self.until_open()
 
     def subagent_started(self, agent: str) -> None:
-        waiting = [t for t in self.tools.values() if t.name in _SUBAGENT_TOOLS and not t.decided]
-        for tool in waiting:
+        starting = [t for t in self.tools.at(ADMITTED, ASKING) if t.name in _SUBAGENT_TOOLS]
+        for tool in starting:
             tool.subagents.add(agent)
-        if len(waiting) == 1:
-            waiting[0].decided = True
+        if len(starting) == 1:
+            self.tools.apply(starting[0].id, RUN)
 
-    def agent_stopped(self, agent: str | None) -> None:
-        """None is the main agent."""
-        for tool in [*self.tools.values(), *self._waiting.values()]:
-            if tool.agent == agent:
-                self.drop(tool.id)
+    def end_subagents(self) -> None:
+        """One that is killed gets no hook."""
+        for tool in self.tools.at(ADMITTED, TETHERED, ASKING, RUNNING):
+            self.tools.abort(tool.id)
 
-    def drop(self, id: str) -> None:
-        """A refused or interrupted tool gets no hook, nor does a subagent that ends with it."""
-        tool = self.tools.pop(id, None) or self._waiting.pop(id, None)
-        for agent in tool.subagents if tool else ():
-            self.agent_stopped(agent)
+    async def announce_dialog(self) -> None:
+        """A tool that is already running is about to open one."""
+        await self.until_open()
+        self._dialog_due_at = time.monotonic()
+
+    # Dialogs
 
     def has_twin(self, panel: Panel) -> bool:
         """Another tool is asking too, and its dialog may look just the same."""
-        return len([tool for tool in self._candidates(panel) if tool.asked]) > 1
+        return len([tool for tool in self._candidates(panel) if tool.stage is ASKING]) > 1
 
     def behind(self, panel: Panel) -> Tool | None:
         """The tool that a dialog is about, if that is certain."""
         candidates = self._candidates(panel)
-        return candidates[0] if len(candidates) == 1 else None
+        same = all(
+            (t.name, t.input) == (candidates[0].name, candidates[0].input) for t in candidates
+        )
+        return candidates[0] if candidates and same else None
 
     def _candidates(self, panel: Panel) -> list[Tool]:
-        undecided = [tool for tool in self.tools.values() if not tool.decided]
-        shown = squash(panel.title + panel.body)
-        return [tool for tool in undecided if len(undecided) == 1 or _subject(tool) in shown]
+        undecided, shown = self.tools.at(ASKING, ADMITTED), squash(panel.title + panel.body)
+        named = [tool for tool in undecided if len(undecided) == 1 or _subject(tool) in shown]
+        # Of two commands on the screen, one may be only the start of the other.
+        longest = max(map(len, map(_subject, named)), default=0)
+        return [tool for tool in named if len(_subject(tool)) == longest]
 
-    def _is_running(self, tool: Tool) -> bool:
-        """A shell that Claude started after we let the command through is running it."""
-        if tool.name != "Bash" or not (pid := self._pid()):
-            return False
-        command = _letters(str(tool.input.get("command", "")))
-        for child, line in processes.child_commands(pid).items():
-            if child not in tool.earlier_children and f"eval{command}" in _letters(line):
-                tool.decided = True
-                for other in self.tools.values():
-                    other.earlier_children.add(child)
-                break
-        return tool.decided
+    async def _look_for_shells(self) -> None:
+        """A shell that Claude started after we let a command through is running it."""
+        async with self._scanning:
+            waiting = {tool.id: tool for tool in self.tools.at(ADMITTED, ASKING, WAITING)}
+            self._known_shells = {id: v for id, v in self._known_shells.items() if id in waiting}
+            lines = await asyncio.to_thread(processes.child_commands, self._pid() or 0)
+            for child, line in lines.items():
+                for id, known in self._known_shells.items():
+                    command = (
+                        _letters(str(waiting[id].input.get("command"))) if id in waiting else None
+                    )
+                    if (
+                        command is not None
+                        and child not in known
+                        and f"eval{command}" in _letters(line)
+                    ):
+                        self.tools.apply(id, RUN)
+                        for others in self._known_shells.values():
+                            others.add(child)
+                        self._changed.notify()
 
 
 def _subject(tool: Tool) -> str:
     path = str(tool.input.get("file_path", "")).replace("\\", "/").rpartition("/")[2]
-    return squash(str(tool.input.get("command") or tool.input.get("url") or path or tool.name))
+    asked = next((question.get("question") for question in tool.input.get("questions", [])), "")
+    return squash(
+        str(tool.input.get("command") or tool.input.get("url") or path or asked or tool.name)
+    )
 
 
 def _letters(text: str) -> str:

@@ -1,6 +1,8 @@
 """Claude's command line and environment, and where it keeps its files."""
 
 import json
+import os
+import re
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -78,10 +80,31 @@ def may_be_signed_in(env: Mapping[str, str]) -> bool:
 
 
 def is_trusted(context: Context) -> bool:
-    """By our policy, or by a person's answer to Claude for this folder or one above it."""
+    """By our policy, or by a person's answer to Claude for this folder or one above it.
+
+    As in Claude, a folder's trust stops at a repository inside it.
+    """
     projects, folder = _state(context.env).get("projects", {}), Path(context.spec.cwd).resolve()
-    answers = (projects.get(path.as_posix(), {}) for path in (folder, *folder.parents))
-    return context.spec.trust == "accept" or any(a.get("hasTrustDialogAccepted") for a in answers)
+    if context.spec.trust == "accept":
+        return True
+    for path in (folder, *folder.parents):
+        if projects.get(path.as_posix(), {}).get("hasTrustDialogAccepted"):
+            return True
+        if (path / ".git").exists():
+            main = _main_checkout(path / ".git")
+            return bool(main and projects.get(main.as_posix(), {}).get("hasTrustDialogAccepted"))
+    return False
+
+
+def _main_checkout(git: Path) -> Path | None:
+    """A worktree shares the trust of its repository, if that repository knows it as one."""
+    with suppress(OSError, ValueError):
+        own = git.parent / git.read_text("utf-8").removeprefix("gitdir:").strip()
+        if own.parent.name == "worktrees" and (own / (own / "gitdir").read_text().strip()).samefile(
+            git
+        ):
+            return own.resolve().parents[2]
+    return None
 
 
 def skip_onboarding(env: Mapping[str, str]) -> None:
@@ -109,6 +132,12 @@ def session_file(folder: Path, pid: int) -> dict[str, str]:
     with suppress(OSError, ValueError):
         return dict(json.loads((folder / "sessions" / f"{pid}.json").read_bytes()))
     return {}
+
+
+def project_name(cwd: str) -> str | None:
+    """Claude's name for a folder, where that is plain. It shortens a long one in its own way."""
+    path = os.path.realpath(cwd)
+    return re.sub(r"[^a-zA-Z0-9]", "-", path) if path.isascii() and len(path) < 200 else None
 
 
 def find_transcript(folder: Path, conversation: str) -> Path | None:

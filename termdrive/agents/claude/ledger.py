@@ -1,236 +1,276 @@
-"""Matches what Claude reports to the messages that we wrote, and each to the end of its turn.
+"""Puts Claude's evidence in order, and tells the queue and the turn what it shows.
 
 Hooks are prompt. The transcript is about 100 ms behind, but only it says what the conversation
-holds. So the two are put in order by their times, not by their arrival. No I/O, and no clock.
+holds. So the transcript decides which turn took a message and what that turn said, while hooks
+and the screen only tell that a turn is over. No I/O, and no clock.
 """
 
-from collections import deque
-from dataclasses import dataclass, replace
+from collections.abc import Callable
+from dataclasses import dataclass
 
 from termdrive.agents.claude.prose import Prose, fingerprint
+from termdrive.agents.claude.story import Stop, Story
 from termdrive.agents.claude.transcript import Kind, Line
-from termdrive.agents.protocol import Reporter
+from termdrive.core import message
+from termdrive.core.queue import Queue
+from termdrive.core.turn import ENDING, GO_ON, OUTPUT, PROMPT, PROMPTED, STOP, Phase, Turn
 from termdrive.values import Delivery, Outcome, Reason
 
 _CLOCK_GRAIN = 0.002
 _SAME_BATCH = 0.25
 """Prompts that leave Claude's queue together share one turn."""
-_DROPPED_AFTER = 2.0
+_SAVED_WITHIN = 2.0
+_QUIET_SECONDS = {
+    # A long prompt can keep Claude from drawing the start of its turn.
+    Phase.PROMPTED: 10.0,
+    # No hook fires on Escape.
+    Phase.RUNNING: 0.3,
+    Phase.ENDING: 0.0,
+}
+_OF_THE_MODEL = (Kind.REPLY, Kind.TOOL_CALL, Kind.ERROR, Kind.INTERRUPT, Kind.RETRY)
 
 
 @dataclass
 class Sent:
+    """How to know a message of ours, until the transcript has it."""
+
     id: str
     prose: Prose
     written_at: float
     steer: bool = False
-    state: Delivery = Delivery.WRITING
-    enqueued: bool = False
-    saved: bool = False
-    taken_at: float | None = None
-    finished: bool = False
+    row: str | None = None
+    """The id that its row will have, where we can choose that."""
 
     def __post_init__(self) -> None:
         self.fingerprint = fingerprint(self.prose.text)
 
 
-@dataclass(frozen=True)
-class _Ending:
-    at: float
-    outcome: Outcome
-    reply: str
-    final: bool
-    """A Stop hook is not final: one of the user's own may make Claude go on."""
-
-
-_SILENCE = _Ending(0, Outcome.INTERRUPTED, "", True)
-
-
 class Ledger:
-    def __init__(self, report: Reporter) -> None:
-        self._report = report
+    def __init__(self, queue: Queue, turn: Turn) -> None:
+        self._queue, self._turn = queue, turn
         self._sent: dict[str, Sent] = {}
-        self._endings: deque[_Ending] = deque(maxlen=64)
-        self._last_word = _SILENCE
-        self.began_at = 0.0
-        self.running = self.drawn = False
-        self.turns_ended = 0
+        self._enqueued: set[str] = set()
+        self._story: Story | None = None
+        self._stops: list[Stop] = []
+        self._began_at = 0.0
+        self._unsaved_reply = ""
         self.last_prompt = ""
-        self.unsaved_reply: str | None = None
-        self._reply_after = 0.0
-
-    @property
-    def stopping(self) -> bool:
-        """Claude has said that the turn is over, and only the screen has yet to agree."""
-        return bool(self._endings) and self._endings[-1].at > self.began_at
-
-    @property
-    def shown(self) -> bool:
-        """The screen or the transcript has shown the turn, and not only a hook."""
-        return self.drawn or self._last_word.at >= self.began_at
 
     @property
     def unsaved_prompt(self) -> bool:
-        return any(s.state is Delivery.ACCEPTED and not s.saved for s in self._sent.values())
+        return bool(self._sent_at(Delivery.ACCEPTED))
+
+    @property
+    def is_behind(self) -> bool:
+        """The transcript is about to say more."""
+        return self.unsaved_prompt or bool(self._unsaved_reply) or self._turn.phase is ENDING
 
     @property
     def expecting(self) -> bool:
-        return any(sent.state is not Delivery.UNKNOWN for sent in self._sent.values())
+        return bool(self._sent_at(Delivery.WRITING)) or self.has_prompts_waiting
 
-    def expect(self, sent: Sent) -> Sent:
+    @property
+    def has_prompts_waiting(self) -> bool:
+        return bool(self._sent_at(Delivery.QUEUED, Delivery.ACCEPTED))
+
+    @property
+    def is_over(self) -> bool:
+        """The transcript itself says so, whatever may cover the screen."""
+        return bool(self._story and self._story.ended) and self._turn.phase is not PROMPTED
+
+    @property
+    def unanswered_prompt(self) -> str | None:
+        """The entry that began this turn, while nothing has come of it."""
+        return self._story.prompt if self._story and self._story.is_silent else None
+
+    def expect(self, sent: Sent) -> None:
         self._sent[sent.id] = sent
-        return sent
+        self._enqueued.discard(sent.id)
 
-    def forget(self, id: str) -> None:
-        self._sent.pop(id, None)
+    def forget_all(self) -> None:
+        self._sent.clear()
 
-    def mark(self, sent: Sent, state: Delivery, reason: Reason | None = None) -> None:
-        sent.state = state
-        self._report.progress(sent.id, state, reason=reason)
+    def is_enqueued(self, id: str) -> bool:
+        return id in self._enqueued
 
-    # Hooks
+    # Hooks and the screen
 
     def prompted(self, text: str, at: float) -> None:
         # During a turn this hook may only mean that Claude has queued the prompt.
-        if (sent := self._match(text, at)) and not sent.steer and sent.taken_at is None:
-            self._accept(sent, text, at)
-        if not self.running:
-            self.begin(at)
+        if (sent := self._match(text, at)) and not sent.steer:
+            self._accept(sent, text)
+        self._begin(at)
         self.last_prompt = self.last_prompt or text
 
-    def stopped(self, outcome: Outcome, reply: str, at: float, continued: bool) -> None:
+    def shown(self, at: float) -> None:
+        """Claude is seen at work."""
+        if not self._turn.active:
+            self._begin(at)
+        self._turn.apply(OUTPUT)
+
+    def stopped(self, stop: Stop, continued: bool = False) -> None:
         if continued:
             self.went_on()
-        self._confirm_endings(at)
-        self._endings.append(_Ending(at, outcome, reply, final=False))
-        self.unsaved_reply, self._reply_after = reply or None, self.began_at
-        self._note_saved(self._last_word.reply, self._last_word.at)
+        self._stops.append(stop)
+        self._turn.apply(STOP)
 
     def went_on(self) -> None:
-        if self._endings and not self._endings[-1].final:
-            self._endings.pop()
+        if self._turn.phase is ENDING:
+            del self._stops[-1:]
+            self._turn.apply(GO_ON)
 
-    # The screen
+    def quiet(self, since: float, now: float, lone_reply: Callable[[], bool] = bool) -> bool:
+        """Claude has looked idle for that long. True if that ends its turn.
 
-    def begin(self, at: float) -> None:
-        self.running, self.drawn, self.began_at, self.last_prompt = True, False, at, ""
-        self._last_word = _SILENCE
+        `lone_reply` tells that the turn said only one block, so that the hook has all of it.
+        """
+        if not self._turn.active:
+            self._give_up(since, now)
+            return False
+        stop = self._stops[-1] if self._turn.phase is ENDING and self._stops else None
+        seconds = now - max(since, self._began_at, stop.at if stop else 0)
+        if seconds < _QUIET_SECONDS[self._turn.phase]:
+            return False
+        if seconds < _SAVED_WITHIN and not self._is_told(stop):
+            if not (stop and self._is_all_in(stop) and lone_reply()):
+                return False
+            self._unsaved_reply = stop.reply.strip()
+        for sent in self._sent_at(Delivery.ACCEPTED):
+            self._take(sent)
+            self._story = self._story or Story(now)
+        if self._story or stop:
+            self._close(stop or next(reversed(self._stops), None), now)
+        self._stops.clear()
+        self._turn.rest(now)
+        return True
 
-    def conclude(self, at: float) -> None:
-        """Claude is idle. With no word of an ending, the transcript's last line tells how."""
-        if not self.stopping:
-            self._endings.append(replace(self._last_word, at=at))
-        self._confirm_endings(at)
-        self.running = False
-        self.turns_ended += 1
+    def _is_told(self, stop: Stop | None) -> bool:
+        # A turn can be over before Claude has saved its prompt, which a crash would then lose.
+        if self.unsaved_prompt:
+            return False
+        return self._story.is_whole(stop) if self._story else not (stop or self.last_prompt)
 
-    def idle_since(self, since: float, now: float) -> None:
-        """Give up on what an idle Claude would have taken or saved by now."""
-        for sent in list(self._sent.values()):
-            if now - max(since, sent.written_at) < _DROPPED_AFTER:
-                continue
-            if sent.state is Delivery.QUEUED:
-                self.mark(sent, Delivery.UNKNOWN, Reason.DROPPED)
-            elif sent.finished:
-                self.forget(sent.id)
-            elif sent.taken_at is not None:
-                self._finish(sent, self._ending_of(sent) or self._last_word)
-        if now - since >= _DROPPED_AFTER:
-            self.unsaved_reply = None
+    def _is_all_in(self, stop: Stop) -> bool:
+        plain = stop.outcome is Outcome.COMPLETED and not (stop.tasks or self._turn.background)
+        return plain and bool(self._story) and not self.unsaved_prompt
+
+    def _give_up(self, since: float, now: float) -> None:
+        """On what an idle Claude would have taken or saved by now."""
+        for sent in self._sent_at(Delivery.QUEUED):
+            if now - max(since, sent.written_at) >= _SAVED_WITHIN:
+                self._queue.apply(sent.id, message.DOUBT, reason=Reason.DROPPED)
+        if now - since >= _SAVED_WITHIN:
+            self._unsaved_reply = ""
 
     # The transcript
 
+    def recognise(self, line: Line) -> Sent | None:
+        """Accept the message of ours that this line is, if any."""
+        if line.kind not in (Kind.PROMPT, Kind.STEER) or line.entry is None:
+            return None
+        by_row = next((sent for sent in self._sent.values() if sent.row == line.entry.id), None)
+        if sent := by_row or self._match(line.text, line.at):
+            self._accept(sent, line.text, entry=line.entry.id)
+            del self._sent[sent.id]
+        return sent
+
+    def taken_as(self, row: str) -> None:
+        """Claude says that this turn took it, though its row may be one with another's."""
+        for sent in [sent for sent in self._sent.values() if sent.row == row]:
+            self._accept(sent, sent.prose.text, entry=row)
+            self._take(sent)
+
     def read(self, line: Line) -> None:
-        text, sent = line.entry.text, None
-        if line.kind in (Kind.PROMPT, Kind.STEER, Kind.ENQUEUED):
-            sent = self._match(text, line.at)
-        if sent and sent.taken_at and line.kind is not Kind.ENQUEUED:
-            # Its hook fired while it waited behind a turn that Claude had begun by itself.
-            sent.taken_at = max(sent.taken_at, line.at)
-        match line.kind:
-            case Kind.ENQUEUED if sent:
-                sent.enqueued = True
-            case Kind.PROMPT | Kind.WAKE:
-                self._new_turn(line.at, sent)
-                if self.running and line.at >= self.began_at:
-                    self.last_prompt = text
-            case Kind.REPLY | Kind.ERROR if line.at >= self.began_at - _SAME_BATCH:
-                outcome = Outcome.COMPLETED if line.kind is Kind.REPLY else Outcome.FAILED
-                self._last_word = _Ending(line.at, outcome, text, True)
-            case Kind.TOOL_CALL:
-                self._last_word = _Ending(line.at, Outcome.INTERRUPTED, "", True)
-            case Kind.INTERRUPT:
-                self._interrupted(line.at)
-        if line.kind in (Kind.REPLY, Kind.ERROR):
-            self._note_saved(text, line.at)
-        if sent and line.kind is not Kind.ENQUEUED:
-            sent.saved = True
-            self._accept(sent, text, line.at, line.entry.id)
-        self._settle()
+        turn = self._turn
+        if line.kind in (Kind.PROMPT, Kind.WAKE):
+            self._open_story(line)
+        elif line.kind is Kind.REFUSED:
+            return self._refused(line)
+        if sent := self.recognise(line):
+            self._take(sent)
+        if line.kind is Kind.ENQUEUED and (sent := self._match(line.text, line.at)):
+            self._enqueued.add(sent.id)
+        for task in line.ids:
+            if line.work:
+                turn.launch(task, line.work, line.at)
+            elif line.kind is Kind.TASK_OVER:
+                turn.end_task(task, line.at)
+            elif line.kind in (Kind.WAKE, Kind.REPORT):
+                turn.hear(task)
+        if line.kind is Kind.REPLY and self._unsaved_reply.endswith(line.text.strip()):
+            self._unsaved_reply = ""
+        if (
+            line.kind in _OF_THE_MODEL
+            and turn.active
+            and (self._story or line.at >= self._began_at)
+        ):
+            self._story = self._story or Story(line.at)  # A command's turn has no prompt.
+            turn.retry = line.blocked if line.kind is Kind.RETRY else None
+            if line.at >= self._began_at:
+                turn.apply(OUTPUT)
+        if self._story:
+            self._story.add(line)
 
-    def _note_saved(self, text: str, at: float) -> None:
-        """The turn before may have had the very same reply."""
-        if text and at >= self._reply_after and (self.unsaved_reply or "").endswith(text.strip()):
-            self.unsaved_reply = None
-
-    def _new_turn(self, at: float, own: Sent | None) -> None:
+    def _open_story(self, line: Line) -> None:
         """A new turn shows that the last one is over, even if Claude was never idle between."""
-        self._confirm_endings(at)
-        for sent in list(self._sent.values()):
-            if sent is not own and sent.taken_at and sent.taken_at < at - _SAME_BATCH:
-                spoke = self._last_word.at > sent.taken_at
-                self._finish(
-                    sent, self._last_word if spoke else _Ending(at, Outcome.INTERRUPTED, "", True)
-                )
-        self._last_word = _SILENCE
-        if self.running and at > self.began_at + _SAME_BATCH:
-            self.turns_ended += 1
-        if self.running:
-            self.began_at = max(self.began_at, at)
+        story = self._story
+        if story and story.is_silent and abs(line.at - story.at) < _SAME_BATCH:
+            return
+        earlier = [stop for stop in self._stops if stop.at <= line.at + _CLOCK_GRAIN]
+        del self._stops[: len(earlier)]
+        if story:
+            self._close(next(reversed(earlier), None), line.at)
+        self._story, self._unsaved_reply = Story(line.at, line.entry.id if line.entry else None), ""
+        if not self._stops:
+            self._begin(line.at)
+        self.last_prompt = line.text
 
-    def _interrupted(self, at: float) -> None:
-        partial = self._last_word.reply if self._last_word.at <= at else ""
-        self._last_word = _Ending(at, Outcome.INTERRUPTED, partial, True)
-        self._endings = deque(
-            sorted([*self._endings, self._last_word], key=lambda ending: ending.at), maxlen=64
-        )
+    def _refused(self, line: Line) -> None:
+        quoted = line.text.partition("Original prompt: ")[2]
+        unsaved = self._sent_at(Delivery.ACCEPTED)
+        if sent := self._match(quoted, line.at) or next(reversed(unsaved), None):
+            self._accept(sent, sent.prose.text)
+            self._queue.answer(sent.id, Outcome.FAILED, line.text)
+            del self._sent[sent.id]
+        if self._turn.active:
+            self._turn.apply(OUTPUT)
+        if self._story is None and self._turn.active:
+            self._story = Story(line.at)
+            self._story.add(line)
+
+    def _begin(self, at: float) -> None:
+        if not self._turn.active or self._turn.phase is ENDING:
+            self._began_at, self.last_prompt = at, ""
+            self._turn.apply(PROMPT)
+
+    def _close(self, stop: Stop | None, at: float) -> None:
+        story, self._story = self._story or Story(at), None
+        if stop and stop.tasks is not None:
+            self._turn.list_tasks(stop.tasks, at)
+        self._turn.close(*story.ending(stop))
+        if story.blocked:
+            self._turn.block(story.blocked, at)
+
+    # Our messages
+
+    def _sent_at(self, *states: Delivery) -> list[Sent]:
+        return [sent for sent in self._sent.values() if self._queue.state_of(sent.id) in states]
 
     def _match(self, text: str, at: float) -> Sent | None:
-        """The last message with these words that was written before them, and is not yet saved."""
-        fresh = [
-            s for s in self._sent.values() if not s.saved and s.written_at <= at + _CLOCK_GRAIN
-        ]
+        """The last message with these words that was written before them."""
+        fresh = [sent for sent in self._sent.values() if sent.written_at <= at + _CLOCK_GRAIN]
         words = fingerprint(text) if fresh else ""
-        same = [sent for sent in fresh if sent.fingerprint == words]
-        return min(same, key=lambda s: (s.state is Delivery.UNKNOWN, -s.written_at), default=None)
+        return min(
+            (sent for sent in fresh if sent.fingerprint == words),
+            key=lambda s: (self._queue.state_of(s.id) is Delivery.UNKNOWN, -s.written_at),
+            default=None,
+        )
 
-    def _accept(self, sent: Sent, arrived: str, at: float, entry: str | None = None) -> None:
-        sent.state, sent.taken_at = Delivery.ACCEPTED, sent.taken_at or at
-        altered = sent.prose.differences(arrived)
-        self._report.progress(sent.id, Delivery.ACCEPTED, altered=altered, entry=entry)
+    def _accept(self, sent: Sent, arrived: str, entry: str | None = None) -> None:
+        altered = [] if sent.row else sent.prose.differences(arrived)
+        self._queue.apply(sent.id, message.ACCEPT, altered=altered, entry=entry)
 
-    def _confirm_endings(self, until: float) -> None:
-        for index, ending in enumerate(self._endings):
-            if not ending.final and ending.at <= until:
-                self._endings[index] = replace(ending, final=True)
-        self._settle()
-
-    def _settle(self) -> None:
-        for sent in list(self._sent.values()):
-            ending = self._ending_of(sent)
-            # A turn can be over before Claude has saved its prompt, which a crash would then lose.
-            if ending and (sent.saved or ending.outcome is not Outcome.COMPLETED):
-                self._finish(sent, ending)
-
-    def _ending_of(self, sent: Sent) -> _Ending | None:
-        if sent.taken_at is None:
-            return None
-        ending = next((e for e in self._endings if e.at >= sent.taken_at), None)
-        return ending if ending and ending.final else None
-
-    def _finish(self, sent: Sent, ending: _Ending) -> None:
-        if not sent.finished:
-            sent.finished = True
-            self._report.finish(sent.id, ending.outcome, ending.reply)
-        if sent.saved:
-            self.forget(sent.id)
+    def _take(self, sent: Sent) -> None:
+        self._sent.pop(sent.id, None)
+        self._enqueued.discard(sent.id)
+        self._turn.take(sent.id)

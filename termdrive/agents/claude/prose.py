@@ -8,6 +8,8 @@ _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 _PASTE_TAG = re.compile(r"</?pasted_content\b[^>]*>")
 _QUITS = ("exit", "quit", ":q", ":q!", ":wq", ":wq!")
 _PATH = re.compile(r"/[\w.-]*/")
+_MARKER = re.compile(r"(\[[^\[\]#\n]{1,40} )\\?(#\d+(?: \+\d+ lines)?\.*\])")
+_OF_CLAUDE = ("Pasted", "Image", "Audio", "Truncated", "✦")
 _LONGEST_PLAIN = 400
 
 
@@ -51,7 +53,8 @@ class Prose:
         return notes if len(notes) > len(self.altered) else [*notes, "Claude changed whitespace"]
 
 
-def prepare(text: str) -> Prose:
+def prepare(text: str, pastes_kept: bool = False) -> Prose:
+    """`pastes_kept`: Claude may still hold something that was pasted, and then erased."""
     altered = []
 
     def change(new: str, note: str) -> None:
@@ -63,6 +66,9 @@ def prepare(text: str) -> Prose:
     change(re.sub(r"\r\n?", "\n", text), "line endings became LF")
     change(_CONTROL.sub(_picture, text), "control characters became visible signs, such as ␛")
     change(text.rstrip(), "trailing whitespace was trimmed")
+    if pastes_kept:
+        note = "a backslash was put in a paste marker, or Claude might have expanded it"
+        change(_MARKER.sub(_disarmed, text), note)
     visible = "".join(char for char in text[:4096] if not _is_invisible(char)).strip()
     if visible.lower() in _QUITS or (visible.startswith("/") and not _PATH.match(visible)):
         change(f"\\{text}", "a backslash was put in front, or Claude would run it as a command")
@@ -71,7 +77,7 @@ def prepare(text: str) -> Prose:
 
 def fingerprint(text: str) -> str:
     """The same for a text and for all that Claude may make of it, and for no other words."""
-    text = "".join(_PASTE_TAG.sub("", text).split())
+    text = "".join(_PASTE_TAG.sub("", text).replace("\\#", "#").split())
     if text.isascii():
         return text
     return unicodedata.normalize("NFC", "".join(char for char in text if not _is_invisible(char)))
@@ -84,6 +90,11 @@ def has_paste_tags(text: str) -> bool:
 def _is_invisible(char: str) -> bool:
     selector = "\ufe00" <= char <= "\ufe0f" or "\U000e0100" <= char <= "\U000e01ef"
     return selector or unicodedata.category(char) == "Cf"
+
+
+def _disarmed(marker: re.Match[str]) -> str:
+    is_claudes = marker[1].lstrip("[.").startswith(_OF_CLAUDE)
+    return f"{marker[1]}\\{marker[2]}" if is_claudes else marker[0]
 
 
 def _picture(control: re.Match[str]) -> str:

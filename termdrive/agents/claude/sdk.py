@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import secrets
 import time
 import uuid
 from collections.abc import AsyncIterator
@@ -10,39 +11,57 @@ from typing import Any
 
 import claude_agent_sdk as sdk
 
-from termdrive.agents.claude import branch, launch
+from termdrive.agents.claude import launch
+from termdrive.agents.claude.failures import retrying
+from termdrive.agents.claude.follower import Follower
+from termdrive.agents.claude.ledger import Ledger, Sent
+from termdrive.agents.claude.prose import Prose
 from termdrive.agents.claude.sdk_requests import request_for
 from termdrive.agents.claude.seed import Seed
-from termdrive.agents.claude.transcript import Kind, Transcript, remembered
+from termdrive.agents.claude.story import Stop
+from termdrive.agents.claude.transcript import Kind, Line
+from termdrive.agents.forms import Form
 from termdrive.agents.protocol import Capability, Context
-from termdrive.agents.served import ANSWER_SECONDS, ServedAgent, compacted
-from termdrive.errors import TermdriveError
+from termdrive.agents.served import ANSWER_SECONDS, ServedAgent, compacted, not_offered
+from termdrive.core.message import ENQUEUE, WRITING
+from termdrive.core.turn import ENDING
+from termdrive.driver.guard import NotNow
+from termdrive.errors import SessionExited, TermdriveError, TimedOut
 from termdrive.spec import LARGEST_PROMPT, MODES
-from termdrive.values import Control, Delivery, Effect, Entry, Json, Model, Outcome, Receipt
+from termdrive.values import Control, Effect, Entry, Json, Model, Outcome, Reason, Receipt
 
-_SAVING_SECONDS, _SAVING_POLL = 2.0, 0.02
+_FORM_SECONDS = 7 * 24 * 3600
 
 
-class SdkClaude(ServedAgent, branch.KeptInTranscripts):
-    capabilities = frozenset(Capability) - {Capability.DIFF, Capability.TUI}
+class SdkClaude(ServedAgent):
+    capabilities = frozenset(
+        {
+            Capability.STEER,
+            Capability.QUESTIONS,
+            Capability.CONTROLS,
+            Capability.COMMANDS,
+            Capability.COMPACT,
+            Capability.ROLLBACK,
+            Capability.REWIND_FILES,
+            Capability.HANDOFF,
+        }
+    )
 
     def __init__(self, context: Context) -> None:
         super().__init__(context)
         self._client: sdk.ClaudeSDKClient | None = None
         self._info: Json = {}
         self._seed = Seed(context)
-        self._transcript: Transcript | None = None
-        self._sent: dict[str, str | None] = {}
-        """By uuid: the message's id, or None for a command."""
-        self._heard: set[str] = set()
-        self._unsaved: set[str] = set()
-        self._in_turn = False
-        self._results = 0
-        self._last_outcome, self._last_result = Outcome.COMPLETED, ""
+        self._ledger = Ledger(self.queue, self.turn)
+        folder = launch.config_folder(context.env)
+        self._follower = Follower(context, folder, self._ledger, self._take_line)
+        self._quiet_since: float | None = time.time()
+        """Since the stream's last result, unless a turn has begun after it."""
+        self._result: sdk.ResultMessage | None = None
 
     @property
     def busy(self) -> bool:
-        return self._in_turn or bool(self._sent)
+        return self.turn.active or self._ledger.has_prompts_waiting
 
     @property
     def _claude(self) -> sdk.ClaudeSDKClient:
@@ -52,12 +71,9 @@ class SdkClaude(ServedAgent, branch.KeptInTranscripts):
     # Starting and ending
 
     async def start(self, in_doubt: list[Receipt]) -> None:
-        branch.open_own_copy(self.context)
-        self._transcript = remembered(self.context.memory)
-        self._sent = {_uuid(message): message.id for message in in_doubt}
-        self._catch_up()
-        self._sent, self._heard = {}, set()
+        await self._follower.open([_sent(message) for message in in_doubt])
         await self._connect()
+        self.report.vital(self._follower.run(self._look))
 
     async def _connect(self) -> None:
         try:
@@ -67,26 +83,31 @@ class SdkClaude(ServedAgent, branch.KeptInTranscripts):
             raise TermdriveError(f"The Agent SDK did not start Claude: {error}") from None
         self._info = await self._client.get_server_info() or {}
         self.pid, self.mode = self._info.get("pid"), self._info.get("current_permission_mode")
-        self.report.background(self._receive(self._client))
+        self.report.vital(self._receive(self._client))
         self.connected = True
         self.changed.notify()
 
     def _options(self) -> sdk.ClaudeAgentOptions:
         spec, memory = self.spec, self.context.memory
-        resumable = self._transcript and self._transcript.has_prompt()
+        resume = self._follower.resume_argument
         seeds = [self._seed_hook(index) for index in range(len(self._seed.parts))]
         theirs = dict(spec.sdk_options)
         ours: Json = {
             "cli_path": self.context.program,
-            "cwd": spec.cwd,
+            "cwd": memory.folder if memory.folder and Path(memory.folder).is_dir() else spec.cwd,
             "env": launch.environment(self.context.env),
             "model": self.model,
             "effort": self.effort,
             "permission_mode": self.mode,
-            "resume": memory["conversation"] if resumable else None,
-            "resume_session_at": memory.get("resume_at") if resumable else None,
+            "resume": resume,
+            "resume_session_at": memory.resume_at if resume else None,
             "can_use_tool": self._can_use_tool,
-            "hooks": {"UserPromptSubmit": [sdk.HookMatcher(hooks=[self._prompted, *seeds])]},
+            "hooks": {
+                "UserPromptSubmit": [sdk.HookMatcher(hooks=[self._on_hook, *seeds])],
+                "Elicitation": [sdk.HookMatcher(hooks=[self._elicit], timeout=_FORM_SECONDS)],
+                **{e: [sdk.HookMatcher(hooks=[self._on_hook])] for e in ("Stop", "StopFailure")},
+                "PostToolUse": [sdk.HookMatcher("EnterWorktree|ExitWorktree", [self._on_hook])],
+            },
             "extra_args": {**_flags(spec.args), **theirs.pop("extra_args", {})},
         }
         defaults: Json = {
@@ -109,7 +130,7 @@ class SdkClaude(ServedAgent, branch.KeptInTranscripts):
             await self.sync()
             self._client = None
             await client.disconnect()
-        self._catch_up()
+        await self._follower.catch_up()
 
     async def _restart(self) -> None:
         await self.close()
@@ -121,93 +142,100 @@ class SdkClaude(ServedAgent, branch.KeptInTranscripts):
         error = "Claude has exited."
         try:
             async for message in client.receive_messages():
-                self._take(message)
-                self._catch_up()
+                await self._take(message)
+                self._follower.look_soon()
                 self.changed.notify()
         except Exception as cause:  # The SDK raises plain exceptions too.
-            error = f"Claude has exited: {str(cause).splitlines()[0]}"
+            error = f"Claude has exited: {(str(cause) or repr(cause)).splitlines()[0]}"
         if client is self._client:
             self.report.end(error)
 
-    def _take(self, message: object) -> None:
+    async def _take(self, message: object) -> None:
         match message:
             case sdk.SystemMessage(subtype="init", data=data):
-                self._in_turn = True
+                self._quiet_since, self._result = None, None
+                self._ledger.shown(time.time())
                 self.mode = data.get("permissionMode", self.mode)
             case sdk.SystemMessage(subtype="status", data={"permissionMode": mode}):
                 self.mode = mode
-            case sdk.UserMessage(uuid=str(id)):
-                self._accept(id)
-            case sdk.AssistantMessage(parent_tool_use_id=None, content=[sdk.TextBlock(), *_]):
-                self._unsaved.add(message.uuid or "")
+            case sdk.SystemMessage(subtype="api_retry", data={"retry_delay_ms": delay} as data):
+                self.turn.retry = retrying(data.get("error_status"), delay / 1000)
             case sdk.ResultMessage():
-                self._end_turn(message)
+                await self._end_turn(message)
 
-    def _accept(self, id: str, saved: bool = False) -> None:
-        if message := self._sent.get(id):
-            self._heard.add(id)
-            self.report.progress(message, Delivery.ACCEPTED, **({"entry": id} if saved else {}))
-        if saved and message:
-            self.report.remember(resume_at=None)
-
-    def _end_turn(self, result: sdk.ResultMessage) -> None:
-        outcome = Outcome.FAILED if result.is_error else Outcome.COMPLETED
-        if (result.terminal_reason or "").startswith("aborted"):
-            outcome = Outcome.INTERRUPTED
-        self._last_result = result.result or "; ".join(result.errors or [])
-        blocked = not result.num_turns and "blocked by hook" in self._last_result
-        self._last_outcome = outcome = Outcome.FAILED if blocked else outcome
+    async def _end_turn(self, result: sdk.ResultMessage) -> None:
+        place, count = self._follower.reader.place, self.turn.count
+        beside = Path(place.file).with_stem(result.session_id) if place else None
+        await self._follower.go_to(result.session_id, beside)  # `/clear` calls no hook of ours.
+        await self._follower.catch_up()
         if result.num_turns:
-            self.report.remember(resume_at=None)
-            self._seed.spend()
-        commands = [id for id, message in self._sent.items() if message is None]
-        for id in {*self._heard, *commands, *(result.user_message_uuids or [])}:
-            if message := self._sent.pop(id, None):
-                self.report.progress(message, Delivery.ACCEPTED, entry=id)
-                self.report.finish(message, outcome, self._last_result)
-        self._in_turn, self._heard = False, set()
-        self._results += 1
+            for row in result.user_message_uuids or []:
+                self._ledger.taken_as(row)
+        aborted = (result.terminal_reason or "").startswith("aborted")
+        # Such as a limit on turns, of which neither a hook nor the transcript tells.
+        if (
+            result.is_error
+            and not aborted
+            and self.turn.phase is not ENDING
+            and count == self.turn.count
+        ):
+            self._ledger.stopped(Stop(time.time(), Outcome.FAILED, _text_of(result)))
+        self._quiet_since, self._result = time.time(), result
+        self._look()
 
-    def _catch_up(self) -> None:
-        while self._transcript and (lines := self._transcript.read()) is not None:
-            for line in (line for line in lines if line.kind is not Kind.ENQUEUED):
-                self.report.record(line.entry)
-                self._unsaved.discard(line.entry.id)
-                self._accept(line.entry.id, saved=True)
+    def _look(self) -> None:
+        if self._quiet_since and self._ledger.quiet(self._quiet_since, time.time()):
+            self.changed.notify()
+
+    def _take_line(self, line: Line) -> None:
+        if line.kind is Kind.PROMPT:
+            self.report.remember(resume_at=None)
+        elif line.kind in (Kind.REPLY, Kind.TOOL_CALL):
+            self._seed.spend()
 
     async def sync(self) -> None:
-        """The transcript is a little behind the stream."""
-        deadline = time.monotonic() + _SAVING_SECONDS
-        self._catch_up()
-        while self._unsaved and time.monotonic() < deadline:
-            await asyncio.sleep(_SAVING_POLL)
-            self._catch_up()
-        self._unsaved.clear()
+        await self._follower.sync()
 
     # What the SDK calls
 
-    async def _prompted(self, hook: Any, *_: object) -> Any:
-        path = Path(hook["transcript_path"])
-        if self._transcript is None or self._transcript.path != path:
-            self._catch_up()
-            self._transcript = Transcript(path)
-            self.report.remember(
-                conversation=hook["session_id"], transcript=str(path), inherited=None
+    async def _on_hook(self, hook: Any, *_: object) -> Any:
+        now, event = time.time(), hook["hook_event_name"]
+        if "agent_id" not in hook:
+            await self._follower.go_to(
+                hook["session_id"], Path(hook["transcript_path"]), hook["cwd"]
             )
-        for id, message in self._sent.items():
-            if message and id not in self._heard:  # Claude takes them in order.
-                self._unsaved.add(id)
-                self._accept(id)
-                break
+            if event == "UserPromptSubmit":
+                self._ledger.prompted(hook["prompt"], now)
+            elif event != "PostToolUse":
+                self._ledger.stopped(Stop.of_hook(hook, now), bool(hook.get("stop_hook_active")))
+                if event == "Stop":
+                    self._seed.spend()
+        self._follower.look_soon()
         self.changed.notify()
         return {}
 
+    async def _elicit(self, hook: Any, *_: object) -> Any:
+        result: asyncio.Future[Json] = asyncio.get_running_loop().create_future()
+
+        async def respond(given: Json) -> None:
+            result.set_result(given)
+
+        message = " ".join(filter(None, (hook.get("message"), hook.get("url"))))
+        schema = hook.get("requested_schema") or {}
+        self.ask(
+            form := Form(secrets.token_hex(4), hook["mcp_server_name"], message, schema, respond)
+        )
+        try:
+            return {"hookSpecificOutput": {"hookEventName": "Elicitation", **await result}}
+        finally:
+            self.withdraw(form.id)
+
     def _seed_hook(self, index: int) -> Any:
-        async def hook(*_: object) -> Json:
-            first = len(self._heard) <= 1
+        async def give(hook: Any, *_: object) -> Json:
+            first = not self.turn.active or hook["prompt"] == self._ledger.last_prompt
             return (first and self._seed.context(index)) or {}
 
-        return hook
+        return give
 
     async def _can_use_tool(
         self, tool: str, input: Json, about: sdk.ToolPermissionContext
@@ -222,38 +250,48 @@ class SdkClaude(ServedAgent, branch.KeptInTranscripts):
     # Acting
 
     async def deliver(self, message: Receipt) -> None:
-        id, steering = _uuid(message), self.busy
-        self._sent[id] = message.id
+        steering, sent = self.busy, _sent(message)
+        sent.steer = steering
+        self._ledger.expect(sent)
         # Marked so, a leading slash stays text. It costs the turn some context, so only then.
-        await self._write(id, message.text, verbatim=message.text.lstrip().startswith("/"))
-        if steering and id not in self._heard:
-            self.report.progress(message.id, Delivery.QUEUED)
-        elif not steering:
-            await self.changed.until(
-                lambda: id in self._heard or id not in self._sent, ANSWER_SECONDS
-            )
+        await self._write(sent.row or "", message.text, message.text.lstrip().startswith("/"))
+        if steering:
+            self.queue.apply(message.id, ENQUEUE)
+        await self.changed.until(
+            lambda: self.queue.state_of(message.id) is not WRITING, ANSWER_SECONDS
+        )
 
     async def _write(self, id: str, text: str, verbatim: bool = False) -> None:
         async def stream() -> AsyncIterator[Json]:
             message = {"type": "user", "uuid": id, "message": {"role": "user", "content": text}}
             yield message | ({"client_composed": True} if verbatim else {})
 
-        await self._claude.query(stream())
+        try:
+            await self._claude.query(stream())
+        except sdk.ClaudeSDKError as error:
+            raise SessionExited(f"Claude has exited: {error}") from None
 
     async def interrupt(self) -> bool:
-        if not self.busy:
+        if not (self.busy or self.requests):
             return False
-        before = self._results
-        await self._claude.interrupt()
-        await self.changed.until(lambda: self._results > before, ANSWER_SECONDS)
+        turn, before = self.turn, self.turn.count
+        try:
+            await self._claude.interrupt()
+        except Exception as error:  # The SDK raises plain exceptions too.
+            raise TimedOut(f"Claude did not take the interrupt: {error}") from None
+        await self.changed.until(lambda: turn.count > before or not self.busy, ANSWER_SECONDS)
         return True
 
-    async def control(self, name: str, value: str) -> Control:
-        levels = (model.efforts for model in await self.models())
-        choices = {"mode": list(MODES), "effort": max(levels, key=len)}.get(name, [value])
-        if value not in choices:
-            detail = f"Claude takes: {', '.join(choices)}."
-            return Control(name, value, Effect.UNSUPPORTED, detail, choices)
+    async def control(self, name: str, value: str, force: bool = False) -> Control:
+        models = self._info["models"]
+        choices = {
+            "mode": list(MODES),
+            "effort": max((model.efforts for model in await self.models()), key=len),
+            "model": [model["value"] for model in models],
+        }[name]
+        full_names = [model.get("resolvedModel") for model in models]
+        if value not in choices and not (name == "model" and (force or value in full_names)):
+            return not_offered("Claude", name, value, choices)
         try:
             if name == "mode":
                 await self._claude.set_permission_mode(value)  # type: ignore[arg-type]
@@ -262,11 +300,17 @@ class SdkClaude(ServedAgent, branch.KeptInTranscripts):
         except Exception as error:
             return Control(name, value, Effect.UNSUPPORTED, str(error))
         if name == "effort":  # The SDK takes it only at launch.
-            self.require_idle()
+            self._require_nothing_to_lose()
         setattr(self, name, value)
         if name == "effort":
             await self._restart()
         return Control(name, value, Effect.APPLIED)
+
+    def _require_nothing_to_lose(self) -> None:
+        """A restart would end the work in the background."""
+        self.require_idle()
+        if self.turn.background:
+            raise NotNow(Reason.BUSY)
 
     async def models(self) -> list[Model]:
         return [
@@ -284,20 +328,19 @@ class SdkClaude(ServedAgent, branch.KeptInTranscripts):
         commands = self._info["commands"]
         if not any(name in (c["name"], *c.get("aliases", [])) for c in commands):
             raise TermdriveError(f"Claude has no command /{name} in the sdk runtime.")
-        id, before = str(uuid.uuid4()), self._results
-        self._sent[id] = None
-        await self._write(id, f"/{name} {arguments}".strip())
-        await self.changed.until(lambda: self._results > before or self.requests, None)
-        return "" if self.requests else self._last_result
+        self._result = None
+        await self._write(str(uuid.uuid4()), f"/{name} {arguments}".strip())
+        await self.changed.until(lambda: (self._result and not self.busy) or self.requests, None)
+        return _text_of(self._result) if self._result and not self.requests else ""
 
     async def compact(self) -> str:
         reply = await self.command("compact", "")
-        return compacted(self._last_outcome, reply)
+        failed = self._result and self._result.is_error
+        return compacted(Outcome.FAILED if failed else Outcome.COMPLETED, reply)
 
     async def rollback(self, entry: Entry, files: bool) -> None:
-        self.require_idle()
-        assert self._transcript
-        resume_at = self._last_record_before(entry.id)
+        self._require_nothing_to_lose()
+        resume_at = self._last_row_before(entry.id)
         if files:
             try:
                 await self._claude.rewind_files(entry.id)
@@ -305,30 +348,34 @@ class SdkClaude(ServedAgent, branch.KeptInTranscripts):
                 raise TermdriveError(f"Claude could not put the files back: {error}") from None
         await self.close()
         if resume_at is None:
-            self._transcript = None
+            self._follower.reader.leave()
             self._seed.restore()
             self.report.remember(conversation=None, transcript=None, inherited=None)
         self.report.remember(resume_at=resume_at)
         self.put_before_draft(entry.text)
         await self._connect()
 
-    def _last_record_before(self, prompt: str) -> str | None:
+    def _last_row_before(self, prompt: str) -> str | None:
         """None if the prompt began the conversation."""
-        assert self._transcript
-        with self._transcript.path.open("rb") as file:
-            records = [json.loads(row) for row in file if row.endswith(b"}\n")]
-        chain = {r["uuid"]: r for r in records if "uuid" in r}
-        if (record := chain.get(prompt)) is None:
+        with open(self.context.memory.transcript or "", "rb") as file:
+            rows = [json.loads(data) for data in file if data.endswith(b"}\n")]
+        chain = {row["uuid"]: row for row in rows if "uuid" in row}
+        if (row := chain.get(prompt)) is None:
             raise TermdriveError("That message began no turn of Claude's; name one that did.")
-        while record := chain.get(record.get("parentUuid")):
-            if record["type"] in ("user", "assistant"):
-                return str(record["uuid"])
+        while row := chain.get(row.get("parentUuid")):
+            if row["type"] in ("user", "assistant"):
+                return str(row["uuid"])
         return None
 
 
-def _uuid(message: Receipt) -> str:
-    """The same after a crash, and Claude keeps it in its transcript."""
-    return str(uuid.uuid5(uuid.NAMESPACE_OID, f"{message.id} {message.written_at}"))
+def _sent(message: Receipt) -> Sent:
+    """Its row's id is the same after a crash, and Claude keeps it in its transcript."""
+    row = str(uuid.uuid5(uuid.NAMESPACE_OID, f"{message.id} {message.written_at}"))
+    return Sent(message.id, Prose(message.text), message.written_at or 0, row=row)
+
+
+def _text_of(result: sdk.ResultMessage) -> str:
+    return result.result or "; ".join(result.errors or [])
 
 
 def _flags(words: list[str]) -> dict[str, str | None]:

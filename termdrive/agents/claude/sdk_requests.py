@@ -19,13 +19,12 @@ def request_for(
     result: asyncio.Future[sdk.PermissionResult] = asyncio.get_running_loop().create_future()
     lasting = [change for change in about.suggestions if change.type != "setMode"]
 
-    async def decide(decision: str) -> None:
+    async def decide(decision: str, why: str | None) -> None:
         allow = sdk.PermissionResultAllow(
             updated_permissions=lasting if decision == ALWAYS else None
         )
-        result.set_result(
-            sdk.PermissionResultDeny(message=_REFUSED) if decision == REJECT else allow
-        )
+        deny = sdk.PermissionResultDeny(message=f"{_REFUSED} {why or ''}".strip())
+        result.set_result(deny if decision == REJECT else allow)
 
     async def answer(answers: list[list[str]]) -> None:
         pairs = zip(input["questions"], answers, strict=True)

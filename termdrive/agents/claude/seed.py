@@ -9,8 +9,8 @@ _PART = 9000
 
 class Seed:
     def __init__(self, context: Context) -> None:
-        self._report, self._memory = context.report, context.memory
-        self.parts = _split(context.memory.get("seed") or "")
+        self._report = context.report
+        self.parts = _split(context.memory.seed or "")
 
     def context(self, index: int) -> Json | None:
         if index >= len(self.parts):
@@ -27,11 +27,11 @@ class Seed:
         """The model has answered. Until then an Escape takes the prompt back, and the seed too."""
         if self.parts:
             self.parts = []
-            self._report.remember(seed=None, spent_seed=self._memory["seed"])
+            self._report.remember(seed=None, spent_seed=self._report.memory.seed)
 
     def restore(self) -> None:
         """The prompt that took it has been rolled back."""
-        if seed := self._memory.get("spent_seed"):
+        if seed := self._report.memory.spent_seed:
             self.parts = _split(seed)
             self._report.remember(seed=seed, spent_seed=None)
 

@@ -1,317 +1,338 @@
-"""Claude in a terminal: what a relayed and an adopted session have in common."""
+"""Claude launched by us, behind the relay: with hooks, the editor route and live controls."""
 
 import asyncio
-import time
+import re
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
-from pathlib import Path
+from contextlib import asynccontextmanager, suppress
 
-from termdrive.agents.claude import launch
-from termdrive.agents.claude.branch import KeptInTranscripts
+from termdrive.agents.claude import answers, launch
 from termdrive.agents.claude.controls import Controls
-from termdrive.agents.claude.dialogs import Dialogs
-from termdrive.agents.claude.gate import ToolGate
-from termdrive.agents.claude.ledger import Ledger, Sent
-from termdrive.agents.claude.prose import Prose, prepare
-from termdrive.agents.claude.transcript import Kind, Line, Transcript
-from termdrive.agents.protocol import Context, View
+from termdrive.agents.claude.hook_events import HookEvents
+from termdrive.agents.claude.hooks import HookServer
+from termdrive.agents.claude.prose import Prose, has_paste_tags, prepare
+from termdrive.agents.claude.seed import Seed
+from termdrive.agents.claude.transcript import Kind, Line
+from termdrive.agents.claude.tui import ClaudeTui
+from termdrive.agents.protocol import Capability, Chore, Context, end_process
 from termdrive.driver import delivery
-from termdrive.driver.driver import ESCAPE, STEP_SECONDS, Driver
-from termdrive.driver.guard import ClearThenWrite, Hold, NotNow
-from termdrive.errors import TermdriveError, TimedOut
-from termdrive.hosts.terminal import Terminal
-from termdrive.recognizers.claude import read
-from termdrive.recognizers.reading import Absent, DialogKind, Draft, Empty, squash
-from termdrive.recognizers.screen import Screen
-from termdrive.values import Delivery, Dialog, Reason, Receipt, State, When
+from termdrive.driver.editor import STALL_SECONDS, Editor, EditorUnavailable
+from termdrive.driver.guard import NotNow
+from termdrive.errors import TermdriveError
+from termdrive.hosts.pty import Command
+from termdrive.recognizers.claude.notices import is_for_a_screen_reader
+from termdrive.recognizers.reading import Absent, DialogKind, Draft, Empty, Panel
+from termdrive.values import Control, Dialog, Effect, Model, Reason, Receipt
 
-_QUIET_SECONDS = 0.3
-"""No hook fires on Escape, so a turn is also over once Claude has looked idle for this long."""
-_ACTIVE_POLL, _TURN_POLL, _IDLE_POLL = 0.02, 0.1, 1.0
-_ESCAPE_SECONDS = 1.5
-"""Well apart, because two quick Escapes clear a draft."""
-_OF_A_TURN = (DialogKind.PERMISSION, DialogKind.QUESTION, DialogKind.PLAN)
-_CLEAR_ATTEMPTS = 2
+_HOOKS_SECONDS = 10
+_NO_HOOKS = (
+    "Claude takes input, but termdrive's hooks never activated; look for disableAllHooks, "
+    "allowManagedHooksOnly or allowedHttpHookUrls in its settings, or --bare in its arguments."
+)
+_SCREEN_READER = (
+    "Claude is in screen reader mode, whose screens termdrive cannot read; use --runtime sdk, "
+    "or set CLAUDE_AX_SCREEN_READER=0 and leave out --ax-screen-reader."
+)
+_POLICY_SECONDS = 3
+"""A dialog that our hook is answering may show for a moment."""
 
 
-class TerminalClaude(KeptInTranscripts):
-    def __init__(self, context: Context, terminal: Terminal, config_folder: Path) -> None:
-        super().__init__(context)
-        self.terminal, self.config_folder = terminal, config_folder
-        self.driver = Driver(terminal, read, self.changed, self.observe)
-        self.gate = ToolGate(self.changed, lambda: terminal.pid)
-        self.ledger = Ledger(self.report)
-        self.dialogs = Dialogs(self.driver, self.gate)
-        self.controls = Controls(self.driver, self.enter_command)
-        self.transcript: Transcript | None = None
-        self.ready = False
-        self.model: str | None = None
-        self.effort: str | None = None
-        self.at_work = False
-        """A picker that is open now is one of ours."""
-        self._mode: str | None = None
-        self._turn_mode: str | None = None
-        self._quiet_since: float | None = None
-        self._clear_attempts = 0
-        self.poll_soon = asyncio.Event()
+class TerminalClaude(ClaudeTui):
+    capabilities = frozenset(
+        {
+            Capability.STEER,
+            Capability.QUESTIONS,
+            Capability.CONTROLS,
+            Capability.COMMANDS,
+            Capability.COMPACT,
+            Capability.HANDOFF,
+            Capability.TUI,
+        }
+    )
 
-    # Watching
+    def __init__(self, context: Context) -> None:
+        super().__init__(context, context.relay, launch.config_folder(context.env))
+        self._editor = Editor(self.driver, context.sockets, "claude-prompt-", STALL_SECONDS)
+        self._controls = Controls(self.driver, self._enter_command)
+        self._seed = Seed(context)
+        self._events = events = HookEvents(self, self._seed)
+        self._hooks = HookServer(context.sockets / "plugin", events.handle, events.on_error)
+        self._tags_seen = context.home.private / "claude-tags-pastes"
+        self._paste_is_exact = self._closing = False
+        self._last_draft: str | None = None
+        self._last_panel: Panel | None = None
+        self.keys_at_prompt = 0
 
-    def view(self) -> View:
-        reading, dialog = self.driver.reading, self.open_dialog()
-        unreported = self.dialogs.shown and not self.dialogs.shown.may_pass
-        busy = self.ledger.running or reading.generating or self.at_work or unreported
-        state = State.BUSY if busy else State.IDLE
-        return View(
-            State.NEEDS_INPUT if dialog else state if self.ready else State.STARTING,
-            self.driver.composer_state,
-            reading.draft,
-            self.model,
-            self.effort,
-            self._mode,
-            dialog,
-            self.terminal.pid,
-            self._turn_mode if self.ledger.running else self._mode,
+    # Starting and ending
+
+    async def start(self, in_doubt: list[Receipt]) -> None:
+        context, is_new = self.context, self.context.memory.is_new
+        await self.recover(in_doubt)
+        await self._hooks.open()
+        self._hooks.declare(len(self._seed.parts), by_http=not self.settings.sandboxed)
+        plugin = context.sockets / "plugin"
+        arguments = launch.arguments(self.spec, plugin, self.follower.resume_argument, is_new)
+        if mcp := launch.mcp_config(context):
+            arguments.insert(0, f"--mcp-config={mcp}")
+        env = launch.environment(context.env) | self._editor.install(context.env)
+        if self.spec.unattended:
+            launch.skip_onboarding(env)
+            env["CLAUDE_AX_SCREEN_READER"] = "0"
+        context.relay.spawn(
+            Command([context.program, *arguments], env, self.spec.cwd), self._exited
         )
+        self._paste_is_exact = not (launch.may_be_signed_in(env) or self._tags_seen.exists())
+        self.report.vital(self.follower.run(self.after_reading))
+        self.report.vital(self._come_up())
+
+    async def _come_up(self) -> None:
+        def composer() -> bool:
+            return not isinstance(self.driver.reading.composer, Absent)
+
+        def started() -> bool:
+            return "SessionStart" in self._events.heard
+
+        while not (composer() and started()):
+            await self.changed.until(lambda: composer() or self._policy_choice(), None)
+            if choice := self._policy_choice():
+                await self._follow_policy(choice)
+            elif not await self.changed.until(lambda: started() or not composer(), _HOOKS_SECONDS):
+                return self.report.end(_NO_HOOKS)
+        await self._restore_draft()
+        self.ready = True
+        self.follower.look_soon()
+        self.changed.notify()
+        while True:  # A large session's dialog can come after the composer.
+            if choice := await self.changed.until(self._policy_choice, None):
+                await self._follow_policy(choice)
+
+    def _policy_choice(self) -> str | None:
+        return self.dialogs.policy_choice(self.spec, self.mode, first_run=not self.ready)
+
+    async def _follow_policy(self, choice: str) -> None:
+        shown = self.dialogs.shown
+        assert shown
+        if choice == "reject" and _is_folder_trust(shown.panel):
+            self.report.end(
+                f"{self.spec.cwd} is not trusted, and the policy is to reject; see --trust."
+            )
+            await asyncio.Future()  # Until the session's end cancels this task.
+        try:
+            await self.dialogs.until_it_listens(shown.id)
+            async with self.keyboard():
+                await answers.answer(self.driver, shown, [choice], None)
+        except TermdriveError:
+            shown.policy_failed = True
+            self.changed.notify()
 
     def open_dialog(self) -> Dialog | None:
-        shown = self.dialogs.shown
-        if shown is None or shown.may_pass:
+        shown, spec = self.dialogs.shown, self.spec
+        if shown is None or self._policy_choice():
             return None
-        return None if self.at_work and shown.panel.kind not in _OF_A_TURN else shown.as_dialog()
-
-    def screen(self) -> Screen:
-        return self.terminal.screen
-
-    def observe(self) -> None:
-        """Draw the conclusions from the screen as it is now."""
-        reading, ledger, now = self.driver.reading, self.ledger, time.time()
-        self.dialogs.observe()
-        self._mode = reading.mode or self._mode
-        if not ledger.running:
-            self._turn_mode = self._mode
-            if reading.generating and self.ready:
-                ledger.begin(now)
-                self.poll_soon.set()
-        ledger.drawn |= reading.generating or bool(reading.dialog)
-        if not isinstance(reading.composer, Draft):
-            self._clear_attempts = 0
-        if not self._looks_idle():
-            self._quiet_since = None
-            return
-        self._quiet_since = self._quiet_since or now
-        # A long prompt can keep Claude from drawing the start of its turn.
-        patience = _QUIET_SECONDS if ledger.shown else STEP_SECONDS
-        if not ledger.running:
-            ledger.idle_since(self._quiet_since, now)
-        elif ledger.stopping or now - max(self._quiet_since, ledger.began_at) >= patience:
-            ledger.conclude(now)
-            self.gate.agent_stopped(None)
-            self.changed.notify()
-
-    def _looks_idle(self) -> bool:
-        reading = self.driver.reading
-        if reading.generating or (reading.dialog and reading.dialog.kind in _OF_A_TURN):
-            return False
-        if isinstance(reading.composer, Empty) or not self.ledger.running:
-            return True
-        # A draft or a picker can hide every sign of a turn.
-        status = launch.session_file(self.config_folder, self.terminal.pid or 0).get("status")
-        if isinstance(reading.composer, Absent):
-            return status == "idle"
-        return self.ledger.stopping or status != "busy"
-
-    async def follow(self) -> None:
-        """Read the transcript as it grows. Files give no notice, so this polls."""
-        while True:
-            await self.catch_up()
-            self.observe()
-            ledger = self.ledger
-            urgent = ledger.unsaved_prompt or ledger.unsaved_reply or not self.ready
-            active = ledger.running or ledger.expecting
-            self.poll_soon.clear()
-            timer = asyncio.get_running_loop().call_later(
-                _ACTIVE_POLL if urgent else _TURN_POLL if active else _IDLE_POLL,
-                self.poll_soon.set,
-            )
-            await self.poll_soon.wait()
-            timer.cancel()
-
-    async def catch_up(self) -> None:
-        while self.transcript and (lines := self.transcript.read()) is not None:
-            for line in lines:
-                self.take(line)
-            self.changed.notify()
-            await asyncio.sleep(0)  # A long history must not keep a person's keys waiting.
-
-    def take(self, line: Line) -> None:
-        if line.kind is not Kind.ENQUEUED:
-            self.report.record(line.entry)
-        if line.kind is Kind.TOOL_RESULT:
-            self.gate.drop(line.entry.id)
-        self.ledger.read(line)
-
-    async def sync(self) -> None:
-        await self.catch_up()
-        self.poll_soon.set()
-        ledger = self.ledger
-        await self.changed.until(lambda: not (ledger.unsaved_prompt or ledger.unsaved_reply), 2)
-
-    async def recover(self, in_doubt: list[Receipt]) -> None:
-        """Read the whole conversation, looking for what the last run was writing."""
-        for message in [message for message in in_doubt if message.entry is None]:
-            prose = prepare(message.text)
-            self.ledger.expect(
-                Sent(message.id, prose, message.written_at or 0, True, message.state)
-            )
-        await self.catch_up()
-        self.ledger = Ledger(self.report)
-
-    # Delivering
-
-    def obstacle(self, message: Receipt) -> Reason | None:
-        return self.hindrance(steering=message.when is When.STEER)
-
-    def hindrance(self, steering: bool = False) -> Reason | None:
-        if not self.ready:
-            return Reason.DIALOG if self.open_dialog() else Reason.STARTING
-        match self.driver.verdict(steering):
-            case Hold(Reason.DIALOG) if self.dialogs.shown and self.dialogs.shown.may_pass:
-                return Reason.NO_COMPOSER
-            case Hold(reason):
-                return reason
-            case ClearThenWrite() if self._clear_attempts >= _CLEAR_ATTEMPTS:
-                return Reason.LEFTOVER
-        if self.ledger.running and not steering:
-            return Reason.BUSY
-        return Reason.TOOL_PENDING if self.gate.may_ask() else None
-
-    @asynccontextmanager
-    async def keyboard(self) -> AsyncIterator[None]:
-        """Ours alone: no key of a person's and no tool's dialog comes between."""
-        with self.gate.shut():
-            async with self.terminal.keys_held():
-                yield
-
-    @asynccontextmanager
-    async def empty_composer(self, steering: bool = False) -> AsyncIterator[None]:
-        if reason := self.hindrance(steering):
-            raise NotNow(reason)
-        async with self.keyboard():
-            if isinstance(self.driver.reading.composer, Draft):
-                self._clear_attempts += 1
-                await self.discard()
-                if not isinstance(self.driver.reading.composer, Empty):
-                    raise NotNow(Reason.LEFTOVER)
-            yield
-
-    async def deliver(self, message: Receipt) -> None:
-        driver, steering = self.driver, message.when is When.STEER
-        async with self.empty_composer(steering):
-            prose = prepare(message.text)
-            at_once = self.may_enter_at_once(prose)
-            prose = prose if at_once else await self.stage(prose)
-            in_turn = self.ledger.running or driver.reading.generating
-            sent = self.ledger.expect(Sent(message.id, prose, time.time(), steer=in_turn))
-
-            def taken() -> bool:
-                return sent.state is not Delivery.WRITING
-
-            self.poll_soon.set()
-            try:
-                if at_once:
-                    await delivery.paste_and_submit(driver, prose.keyed, taken)
-                else:
-                    await delivery.submit(driver, taken)
-            except TermdriveError:
-                self._give_up_on(sent)
-                raise
-            driver.claim(None)
-        await self.changed.until(lambda: self._has_arrived(sent), STEP_SECONDS)
-        self._give_up_on(sent)
-
-    def _has_arrived(self, sent: Sent) -> bool:
-        if sent.state is Delivery.WRITING and self.driver.reading.queued:
-            listed = squash(sent.prose.text)[:24] in squash(self.terminal.screen.text)
-            if listed or sent.enqueued:
-                self.ledger.mark(sent, Delivery.QUEUED)
-        return sent.state is not Delivery.WRITING
-
-    def _give_up_on(self, sent: Sent) -> None:
-        if sent.state is Delivery.WRITING:
-            sent.state = Delivery.UNKNOWN
-
-    def may_enter_at_once(self, prose: Prose) -> bool:
-        return False
-
-    async def stage(self, prose: Prose) -> Prose:
-        """Put the text in the empty composer, and return it as it was put."""
-        prose = prose.for_pasting()
-        await delivery.paste(self.driver, prose.keyed)
-        return prose
-
-    async def enter_command(self, line: str) -> None:
-        await delivery.paste(self.driver, f"{line} ")
-        await delivery.submit(self.driver)
-        self.driver.claim(None)
-
-    async def discard(self) -> str:
-        """Empty the composer, and return what it held."""
-        draft = self.driver.reading.draft or ""
-        await delivery.erase(self.driver)
-        return draft
-
-    # Acting
-
-    def require_steady(self) -> None:
-        if reason := self.driver.unsteady() or (self.gate.may_ask() and Reason.TOOL_PENDING):
-            raise NotNow(reason)
-
-    async def clear(self, draft: str) -> str:
-        if not self.driver.reading.dialog:
-            self.require_steady()
-        if self.driver.reading.draft != draft or self.terminal.in_use:
-            raise TermdriveError("The draft has changed since it was shown, so it was kept.")
-        async with self.keyboard():
-            discarded = await self.discard()
-        if isinstance(self.driver.reading.composer, Draft):
-            raise TermdriveError("The draft would not clear; erase it after `termdrive attach`.")
-        return discarded
+        if form := self._events.form:
+            return form.dialog
+        policy = spec.permissions if shown.panel.kind is DialogKind.PERMISSION else "ask"
+        if shown.panel.kind in (DialogKind.QUESTION, DialogKind.PLAN):
+            policy = spec.questions
+        # A panel without options may be one half drawn, or one on the way to the composer.
+        passing = policy != "ask" or (not self.ready and not shown.panel.options)
+        return None if passing and shown.age < _POLICY_SECONDS else super().open_dialog()
 
     async def answer(self, dialog: Dialog, choices: list[str], text: str | None) -> None:
-        await self.dialogs.until_it_listens(dialog.id)
+        if not ((shown := self.dialogs.shown) and (form := self._events.form)):
+            return await super().answer(dialog, choices, text)
+        await self.dialogs.until_it_listens(shown.id)
         if self.terminal.in_use:
             raise NotNow(Reason.TYPING)
         async with self.keyboard():
-            await self.dialogs.answer(choices, text)
+            await form.answer(choices, text)
+        self.changed.notify()
 
-    async def interrupt(self) -> bool:
-        driver, ledger = self.driver, self.ledger
-        if self.at_work:
-            raise NotNow(Reason.BUSY)
-        await driver.watch(lambda _: ledger.shown or not ledger.running, STEP_SECONDS)
-        if not ledger.running:
-            return False
-        if self.terminal.in_use and not isinstance(driver.reading.composer, Draft):
-            raise NotNow(Reason.TYPING)
-        ended_before, prompt = ledger.turns_ended, ledger.last_prompt
-        async with self.keyboard():
-            was_empty = isinstance(driver.reading.composer, Empty)
-            for _ in range(3):  # In vim mode, or over a list, the first Escape does another job.
-                panel = driver.reading.dialog
-                if panel and panel.kind not in _OF_A_TURN:
-                    raise NotNow(Reason.DIALOG)
-                if driver.reading.generating or panel or not ledger.stopping:
-                    driver.press(ESCAPE)
-                if await driver.watch(lambda _: ledger.turns_ended > ended_before, _ESCAPE_SECONDS):
-                    break
+    async def _restore_draft(self) -> None:
+        if not (draft := self.context.memory.draft):
+            return
+        with suppress(TermdriveError, NotNow, EditorUnavailable):
+            async with self.keyboard():
+                await self._editor.fill(draft)
+                self.driver.claim(None)
+                self.report.remember(draft=None)
+
+    def _exited(self, code: int) -> None:
+        self.changed.notify()
+        if self._closing:
+            return
+        last_words = " ".join(self.terminal.screen.text.split())[-300:]
+        if code and self._last_draft:
+            self.report.remember(draft=self._last_draft)
+        if self.ready:
+            self.report.end(f"Claude exited with status {code}." if code else None)
+        elif self._last_panel and _is_folder_trust(self._last_panel):
+            self.report.end(f"{self.spec.cwd} was not trusted, so Claude exited.")
+        else:
+            self.report.end(f"Claude exited with status {code} before it was ready: {last_words}")
+
+    def observe(self) -> None:
+        super().observe()
+        if (panel := self.driver.reading.dialog) and panel.kind is not DialogKind.OTHER:
+            self._last_panel = panel
+        if isinstance(self.driver.reading.composer, Absent):
+            if not (self.ready or panel) and is_for_a_screen_reader(self.terminal.screen):
+                self.report.end(_SCREEN_READER)
+        else:
+            self._last_panel = None
+            foreign = self.driver.composer_state == "foreign_draft"
+            self._last_draft = self.driver.reading.draft if foreign else None
+
+    async def close(self) -> None:
+        self._closing = True
+        if pid := self.terminal.pid:
+            if self._last_draft:
+                self.report.remember(draft=self._last_draft)
+            with suppress(TermdriveError):
+                if self.driver.composer_state == "foreign_draft" and not self.gate.may_ask():
+                    async with self.keyboard():
+                        self.report.remember(draft=await self.discard() or None)
+            await end_process(pid)
+        self._hooks.close()
+        await self.follower.catch_up()
+
+    # Evidence
+
+    def take(self, line: Line) -> None:
+        super().take(line)
+        if line.kind in (Kind.REPLY, Kind.TOOL_CALL):
+            self._seed.spend()
+        if line.kind is Kind.PROMPT and self.ready and "UserPromptSubmit" not in self._events.heard:
+            self.report.end(_NO_HOOKS)
+        text = line.text
+        short = line.kind is Kind.PROMPT and len(text) < 600 and text.count("\n") < 6
+        if short and self._paste_is_exact and has_paste_tags(text):
+            self._paste_is_exact = False
+            self._tags_seen.touch()
+
+    def chore(self) -> Chore | None:
+        async def leave_http() -> None:
+            async with self._at_the_prompt():
+                self._hooks.declare(len(self._seed.parts), by_http=False)
+                with suppress(TermdriveError):
+                    await self._controls.start_command("/reload-plugins")
+
+        newly_sandboxed = self.ready and self._hooks.by_http and self.settings.sandboxed
+        return leave_http if newly_sandboxed else super().chore()
+
+    def after_reading(self) -> None:
+        super().after_reading()
+        if self.chore():
+            self.changed.notify()
+
+    # The editor route
+
+    def may_enter_at_once(self, prose: Prose) -> bool:
+        exact = self._paste_is_exact and prose.is_plain
+        return exact and self.driver.left_alone and not self.turn.active
+
+    async def stage(self, prose: Prose) -> Prose:
+        if not (self._paste_is_exact and prose.is_plain):
+            with suppress(EditorUnavailable):
+                await self._editor.fill(prose.keyed)
+                return prose
+            if not isinstance(self.driver.reading.composer, Empty):
+                raise NotNow(Reason.NO_COMPOSER)
+        return await super().stage(prose)
+
+    async def _enter_command(self, line: str) -> None:
+        try:
+            if re.fullmatch(r"/[\w:-]+", line):
+                await delivery.paste(self.driver, f"{line} ")
             else:
-                raise TimedOut("The turn went on after three presses of Escape.")
-            # Before any output, Claude puts the prompt back. The transcript keeps its text.
-            draft = driver.reading.composer
-            if was_empty and isinstance(draft, Draft) and not driver.reading.generating:
-                shortened = "[Pasted text" in draft.text or "Truncated text" in draft.text
-                if shortened or draft.matches(prompt):
-                    driver.claim(draft.text)
-                    await self.discard()
-        return True
+                await self._editor.fill(f"{line} ")
+        except EditorUnavailable:
+            raise TermdriveError("Ctrl+G does not reach termdrive, so it was not run.") from None
+        await delivery.submit(self.driver)
+        self.driver.claim(None)
+
+    async def read_draft(self) -> str | None:
+        draft = self.driver.reading.composer
+        if isinstance(draft, Draft) and (draft.partial or "[" in draft.text):
+            if not self.driver.reading.dialog:
+                self.require_steady()
+            with suppress(EditorUnavailable):
+                async with self.keyboard():
+                    return self._shell_sign + await self._editor.peek()
+        return self.driver.reading.draft
+
+    @property
+    def _shell_sign(self) -> str:
+        return "!" if "\n!\xa0" in self.terminal.screen.text else ""
+
+    async def discard(self) -> str:
+        exact = None
+        with suppress(EditorUnavailable):
+            exact = self._shell_sign + await self._editor.take()
+            await self.driver.watch(lambda r: isinstance(r.composer, Empty) or r.draft == "!", 2)
+        shown = await super().discard()
+        return shown if exact is None else exact
+
+    # Controls
+
+    @asynccontextmanager
+    async def _at_the_prompt(self) -> AsyncIterator[None]:
+        async with self.empty_composer():
+            self.driving_a_panel = True
+            try:
+                yield
+            finally:
+                self.driving_a_panel = False
+
+    async def control(self, name: str, value: str, force: bool = False) -> Control:
+        if name == "mode":
+            reading = self.driver.reading
+            if reading.dialog or not self.ready:
+                raise NotNow(Reason.DIALOG if reading.dialog else Reason.STARTING)
+            if reading.mode is None:
+                raise NotNow(Reason.NO_COMPOSER)
+            self.require_steady()
+            async with self.keyboard():
+                self._events.mode_is_unverified = True
+                result = await self._controls.set_mode(value)
+                self._events.mode_is_unverified = False
+                return result
+        async with self._at_the_prompt():
+            result = await self._controls.choose(name, value, force)
+        if result.outcome is Effect.APPLIED:
+            setattr(self, name, result.value)
+        return result
+
+    async def models(self) -> list[Model]:
+        async with self._at_the_prompt():
+            return await self._controls.models()
+
+    async def command(self, name: str, arguments: str) -> str:
+        if name in ("model", "effort"):
+            raise TermdriveError(
+                f"/{name} would write your settings; use `termdrive set --{name}`."
+            )
+        line = "/" + prepare(
+            f"{name} {arguments}", self.keys_at_prompt != self.terminal.person.keys
+        ).text.removeprefix("\\")
+        self.ledger.last_prompt = ""
+        async with self._at_the_prompt():
+            await self._controls.start_command(line)
+            if (report := await self._controls.close_report()) is not None:
+                return report
+        # A command that became a prompt is a turn like any other, which `wait` waits for.
+        await self.driver.watch(lambda r: self.ledger.last_prompt or not r.generating, None)
+        if self.ledger.last_prompt:
+            return ""
+        await self.changed.until(lambda: not self.turn.active, 1)  # It looked like a turn.
+        return self._controls.command_result(name)
+
+    async def compact(self) -> str:
+        return await self.command("compact", "")
+
+    async def open_tui(self) -> None:
+        """It is always open."""
+
+
+def _is_folder_trust(panel: Panel) -> bool:
+    """Refusing this one makes Claude exit. Without the others' tools or files, it goes on."""
+    return panel.kind is DialogKind.TRUST and any(x.startswith("No, exit") for x in panel.labels)

@@ -1,23 +1,25 @@
-"""Follows Claude's transcript file, and picks out the records that say what was said."""
+"""Reads Claude's transcript file, and picks out the rows that say what happened."""
 
 import json
 import logging
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from enum import Enum, auto
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-from termdrive.values import Entry, Json
+from termdrive.agents.claude.failures import blocked_by, retrying
+from termdrive.core.turn import COMMAND, SUBAGENT
+from termdrive.values import Background, Blocked, Entry, Json
 
 log = logging.getLogger(__name__)
 
 _READ_AT_ONCE = 1 << 18
 _TAGGED = re.compile(r"<(command-name|command-message|local-command-\w+|bash-\w+)>")
-_INSIDE = r"<{0}>(.*?)</{0}>"
 _SGR = re.compile(r"\x1b\[[\d;]*m")
+_NOTIFICATION = "<task-notification>"
 
 
 class Kind(Enum):
@@ -26,120 +28,187 @@ class Kind(Enum):
     STEER = auto()
     """It joined the running turn."""
     ENQUEUED = auto()
+    REFUSED = auto()
+    """A hook of the user's blocked a prompt."""
     WAKE = auto()
-    """Claude began a turn by itself, for a background task."""
+    """Claude began a turn by itself: for a task's report, or after a usage limit."""
+    REPORT = auto()
+    """A task's report joined the running turn."""
+    TASK_OVER = auto()
     REPLY = auto()
+    GO_ON = auto()
+    """The reply was cut at `max_tokens`, and the next one is its rest."""
+    NUDGE = auto()
+    """Claude has told the model something of its own."""
+    RETRY = auto()
     ERROR = auto()
     INTERRUPT = auto()
     TOOL_CALL = auto()
+    TOOL_STARTED = auto()
     TOOL_RESULT = auto()
+    END = auto()
     NOTICE = auto()
 
 
 @dataclass(frozen=True)
 class Line:
     kind: Kind
-    entry: Entry
-    at: float
+    text: str = ""
+    entry: Entry | None = None
+    ids: tuple[str, ...] = ()
+    """Of the tool, or the background tasks, that it is about."""
+    work: Background | None = None
+    blocked: Blocked | None = None
     model: str | None = None
+    at: float = 0.0
+
+
+class Row(NamedTuple):
+    id: str
+    after: str | None
+    """The row that it follows: None for no row, and "" if that is not known."""
+    lines: list[Line]
+    offset: int = 0
 
 
 class Transcript:
-    def __init__(self, path: Path, offset: int = 0) -> None:
+    def __init__(self, path: Path) -> None:
         self.path = path
-        self._offset = offset
+        self.offset = 0
         self._calls: dict[str, Entry] = {}
+        self._at = 0.0
 
-    @property
-    def behind(self) -> bool:
+    def read(self) -> list[Row] | None:
+        """The next rows, a bounded amount. None if no whole row is new."""
         try:
-            return self.path.stat().st_size > self._offset
-        except OSError:  # It appears with the first prompt.
-            return False
-
-    def has_prompt(self) -> bool:
-        """Claude refuses to resume a conversation in which nothing was said."""
-        if not self.path.exists():
-            return False
-        with self.path.open("rb") as file:
-            return any(re.search(rb'"type": ?"user"', row) for row in file)
-
-    def read(self) -> list[Line] | None:
-        """The next lines, a bounded amount. None if no whole line is new."""
-        if not self.behind:
+            size = self.path.stat().st_size
+            if size == self.offset:
+                return None
+            self.offset = 0 if size < self.offset else self.offset  # It was written anew.
+            with self.path.open("rb") as file:
+                file.seek(self.offset)
+                whole = [data for data in file.readlines(_READ_AT_ONCE) if data.endswith(b"\n")]
+        except FileNotFoundError:  # It appears with the first prompt, and can be moved.
             return None
-        with self.path.open("rb") as file:
-            file.seek(self._offset)
-            rows = [row for row in file.readlines(_READ_AT_ONCE) if row.endswith(b"\n")]
-        self._offset += sum(map(len, rows))
-        return [line for row in rows for line in self.parse(row)] if rows else None
+        rows = []
+        for data in whole:
+            rows.append(self.parse(data)._replace(offset=self.offset))
+            self.offset += len(data)
+        return rows or None
 
-    def parse(self, row: bytes) -> list[Line]:
+    def parse(self, data: bytes) -> Row:
         try:
-            return list(self.lines(json.loads(row)))
+            row = json.loads(data)
+            if row.get("isSidechain"):
+                return Row("", "", [])
+            if "timestamp" in row:
+                self._at = datetime.fromisoformat(row["timestamp"]).timestamp()
+            after = "" if row.get("subtype") == "compact_boundary" else row.get("parentUuid", "")
+            lines = [replace(line, at=self._at) for line in self._lines(row)]
+            return Row(row.get("uuid", ""), after, lines)
         except (ValueError, KeyError, TypeError, AttributeError):  # A crash can cut a row short.
             log.warning("A row of %s is not understood", self.path)
-            return []
+            return Row("", "", [])
 
-    def lines(self, record: Json) -> Iterator[Line]:
-        if record.get("isSidechain") or record.get("isMeta") or "timestamp" not in record:
-            return
-        at = datetime.fromisoformat(record["timestamp"]).timestamp()
-        model = record.get("message", {}).get("model")
-        for kind, entry in self._entries(record):
-            yield Line(kind, entry, at, None if model == "<synthetic>" else model)
-
-    def _entries(self, record: Json) -> Iterator[tuple[Kind, Entry]]:
-        id = record.get("uuid", "")
-        match record:
+    def _lines(self, row: Json) -> Iterator[Line]:
+        id = row.get("uuid", "")
+        match row:
             case {"type": "queue-operation", "operation": "enqueue", "content": content}:
-                yield Kind.ENQUEUED, Entry(id, "user", text_of(content))
-            case {"attachment": {"type": "queued_command", "prompt": prompt} as attachment}:
-                if attachment.get("commandMode", "prompt") == "prompt":
-                    yield (
-                        Kind.STEER,
-                        Entry(attachment.get("source_uuid", id), "user", text_of(prompt)),
-                    )
-            case {"type": "system", "content": str(text)}:
-                refused = "blocked by hook" in text.partition("\n")[0]
-                if text := _command_text(text):
-                    yield Kind.ERROR if refused else Kind.NOTICE, Entry(id, "notice", text)
-            case {"type": "user", "message": {"content": content}}:
-                yield from self._results(content)
-                if (text := text_of(content)) and not record.get("isCompactSummary"):
-                    yield from _said_by_user(record, text)
-            case {"type": "assistant", "message": {"content": content} as message}:
                 text = text_of(content)
-                if record.get("isApiErrorMessage"):
-                    yield Kind.ERROR, Entry(id, "notice", text)
-                elif text and message.get("model") != "<synthetic>":
-                    yield Kind.REPLY, Entry(id, "assistant", text)
+                over = _tasks(text) if "<status>" in text else ()
+                yield Line(Kind.TASK_OVER, ids=over) if over else Line(Kind.ENQUEUED, text)
+            case {"attachment": {"type": "queued_command", "prompt": prompt} as attachment}:
+                text = text_of(prompt)
+                if attachment.get("commandMode", "prompt") == "prompt":
+                    yield _said(Kind.STEER, attachment.get("source_uuid", id), "user", text)
+                elif tasks := _tasks(text):
+                    yield replace(_said(Kind.REPORT, id, "notice", _summary(text)), ids=tasks)
+            case {"type": "call-started", "toolUseId": tool}:
+                yield Line(Kind.TOOL_STARTED, ids=(tool,))
+            case {"type": "system"}:
+                yield from _said_by_claude(row)
+            case {"type": "user", "message": {"content": content}}:
+                yield from self._results(content, row.get("toolUseResult"))
+                if (text := text_of(content)) and not row.get("isCompactSummary"):
+                    yield from _said_by_user(row, text)
+            case {"type": "assistant", "message": {"content": content} as message}:
+                text, model = text_of(content), message.get("model")
+                if row.get("isApiErrorMessage"):
+                    blocked = blocked_by(row, text, self._at)
+                    yield replace(_said(Kind.ERROR, id, "notice", text), blocked=blocked)
+                elif text and model != "<synthetic>":
+                    yield replace(_said(Kind.REPLY, id, "assistant", text), model=model)
                 for block in _blocks(content, "tool_use"):
                     call = Entry.of_tool(block["id"], block["name"], block["input"])
                     self._calls[call.id] = call
-                    yield Kind.TOOL_CALL, call
+                    yield Line(Kind.TOOL_CALL, entry=call, model=model)
 
-    def _results(self, content: Any) -> Iterator[tuple[Kind, Entry]]:
+    def _results(self, content: Any, details: Any) -> Iterator[Line]:
         for block in _blocks(content, "tool_result"):
             if call := self._calls.pop(block["tool_use_id"], None):
                 output, failed = text_of(block.get("content")), bool(block.get("is_error"))
-                done = Entry.of_tool(call.id, call.tool or "", call.input or {}, output, failed)
-                yield Kind.TOOL_RESULT, done
+                input = call.input or {}
+                done = Entry.of_tool(call.id, call.tool or "", input, output, failed)
+                line = Line(Kind.TOOL_RESULT, entry=done)
+                title = str(input.get("description") or input.get("command") or call.tool)
+                match details:
+                    case {"isAsync": True, "agentId": str(task)}:
+                        line = replace(line, ids=(task,), work=Background(SUBAGENT, title))
+                    case {"backgroundTaskId": str(task)}:
+                        line = replace(line, ids=(task,), work=Background(COMMAND, title))
+                yield line
 
 
-def _said_by_user(record: Json, text: str) -> Iterator[tuple[Kind, Entry]]:
-    id = record["uuid"]
-    origin = record.get("origin", {}).get("kind")
+def has_prompt(path: Path) -> bool:
+    """Claude refuses to resume a conversation in which nothing was said."""
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        return any(re.search(rb'"type": ?"user"', row) for row in file)
+
+
+def _said(kind: Kind, id: str, role: str, text: str) -> Line:
+    return Line(kind, text, Entry(id, role, text))
+
+
+def _said_by_claude(row: Json) -> Iterator[Line]:
+    match row:
+        case {"subtype": "turn_duration"}:
+            yield Line(Kind.END)
+        case {"subtype": "api_error", "retryInMs": delay}:
+            status = (row.get("error") or {}).get("status")
+            yield Line(Kind.RETRY, blocked=retrying(status, delay / 1000))
+        case {"content": str(raw), "uuid": id} if text := _command_text(raw):
+            kind = Kind.ERROR if row.get("preventContinuation") else Kind.NOTICE
+            refused = "blocked by hook" in raw.partition("\n")[0]
+            yield _said(Kind.REFUSED if refused else kind, id, "notice", text)
+
+
+def _said_by_user(row: Json, text: str) -> Iterator[Line]:
+    id = row["uuid"]
+    origin = row.get("origin", {}).get("kind")
     typed = origin == "human" and not text.startswith("<command-message>")
-    if not typed and text.startswith("[Request interrupted by user"):
-        yield Kind.INTERRUPT, Entry(id, "notice", "Interrupted.")
+    if row.get("isMeta") and origin != "auto-continuation":
+        yield Line(Kind.GO_ON if text.startswith("Output token limit hit") else Kind.NUDGE)
+    elif not typed and text.startswith("[Request interrupted by user"):
+        yield _said(Kind.INTERRUPT, id, "notice", "Interrupted.")
     elif not typed and _TAGGED.match(text):
         if text := _command_text(text):
-            yield Kind.NOTICE, Entry(id, "notice", text)
-    elif not typed and (origin or text.startswith("<task-notification>")):
-        yield Kind.WAKE, Entry(id, "notice", _inside("summary", text) or text)
+            yield _said(Kind.NOTICE, id, "notice", text)
+    elif not typed and (origin or text.startswith(_NOTIFICATION)):
+        yield replace(_said(Kind.WAKE, id, "notice", _summary(text)), ids=_tasks(text))
+    elif any(_blocks(row["message"]["content"], "tool_result")):
+        yield _said(Kind.NOTICE, id, "notice", text)  # The reason that came with a refusal.
     else:
-        yield Kind.PROMPT, Entry(id, "user", text)
+        yield _said(Kind.PROMPT, id, "user", text)
+
+
+def _tasks(text: str) -> tuple[str, ...]:
+    return tuple(re.findall(r"<task-id>(.*?)</task-id>", text)) if _NOTIFICATION in text else ()
+
+
+def _summary(text: str) -> str:
+    return _inside("summary", text) or text
 
 
 def _command_text(text: str) -> str:
@@ -149,8 +218,7 @@ def _command_text(text: str) -> str:
 
 
 def _inside(tag: str, text: str) -> str:
-    found = re.search(_INSIDE.format(tag), text, re.S)
-    return found[1] if found else ""
+    return text.partition(f"<{tag}>")[2].partition(f"</{tag}>")[0]
 
 
 def _blocks(content: Any, type: str) -> list[Json]:
@@ -161,15 +229,3 @@ def text_of(content: Any) -> str:
     if isinstance(content, str):
         return content
     return "\n".join(block["text"] for block in _blocks(content, "text"))
-
-
-def remembered(memory: Json) -> Transcript | None:
-    """A session's transcript, from past the part that a fork copied from its parent."""
-    path = memory.get("transcript")
-    return Transcript(Path(path), memory.get("inherited") or 0) if path else None
-
-
-def saved_entries(memory: Json) -> Iterator[Entry]:
-    transcript = remembered(memory)
-    while transcript and (lines := transcript.read()) is not None:
-        yield from (line.entry for line in lines if line.kind is not Kind.ENQUEUED)

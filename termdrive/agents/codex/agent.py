@@ -1,34 +1,30 @@
 """Codex through its app-server, which the person's TUI shares."""
 
 import secrets
+import time
 from collections.abc import AsyncIterator
 from typing import Any
 
+from termdrive.agents.codex import modes
 from termdrive.agents.codex.approvals import request_of
-from termdrive.agents.codex.items import STEER, ending_of, entry_of
+from termdrive.agents.codex.items import STEER, blocked_by_error, ending_of, entry_of, retrying
 from termdrive.agents.codex.rpc import AppServer
 from termdrive.agents.protocol import Capability, Context
-from termdrive.agents.served import ANSWER_SECONDS, ServedAgent, compacted
+from termdrive.agents.served import ANSWER_SECONDS, ServedAgent, compacted, not_offered
 from termdrive.agents.tui import Tui
-from termdrive.driver.editor import CTRL_G
+from termdrive.core.message import ACCEPT, ENQUEUE, QUEUED, REFUSE, UNDO, WRITING
+from termdrive.core.turn import OUTPUT
 from termdrive.driver.guard import NotNow
+from termdrive.driver.keymap import CTRL_G
 from termdrive.errors import SessionExited, TermdriveError
 from termdrive.recognizers.codex import read
 from termdrive.spec import MODES
-from termdrive.values import Control, Delivery, Effect, Entry, Json, Model, Outcome, Reason, Receipt
+from termdrive.values import Control, Effect, Entry, Json, Model, Outcome, Reason, Receipt
 
-# When Codex asks, and what it may touch without asking.
-_MODES = {
-    "default": ("on-request", "readOnly"),
-    "plan": ("never", "readOnly"),
-    "acceptEdits": ("on-request", "workspaceWrite"),
-    "auto": ("on-request", "workspaceWrite"),
-    "dontAsk": ("never", "workspaceWrite"),
-    "bypassPermissions": ("never", "dangerFullAccess"),
-}
 _EFFORTS = ["none", "minimal", "low", "medium", "high", "xhigh", "max", "ultra"]
 _NOTICE_SECONDS = 2
 _TOKEN_VARIABLE = "TERMDRIVE_CODEX_TOKEN"
+_NO_SUCH_METHOD = -32601
 
 
 class Codex(ServedAgent):
@@ -47,22 +43,18 @@ class Codex(ServedAgent):
         self.tui = Tui(context, read, CTRL_G)
         self._server = AppServer(context, self._take)
         self._thread = ""
-        self._turn: str | None = None
-        self._turns_ended = 0
-        self._last_ending = (Outcome.COMPLETED, "")
+        self._turn_id = ""
         self._first_prompt: dict[str, str] = {}
         self._calls: dict[str, Entry] = {}
-        self._unheard: dict[str, Delivery] = {}
-        self._heard: list[str] = []
+        self._asked_by: dict[str, str] = {}
+        """For each open request, the thread that made it."""
+        self._sandbox: Json = {}
+        self._resets_at: float | None = None
         self._run = secrets.token_hex(3)  # Codex numbers its requests from 0 in every run.
-
-    @classmethod
-    def can_fork(cls, last: Entry, following: Entry | None) -> bool:
-        return following is None or (following.role == "user" and STEER not in following.id)
 
     @property
     def busy(self) -> bool:
-        return self._turn is not None or Delivery.WRITING in self._unheard.values()
+        return self.turn.active
 
     async def _call(self, method: str, **parameters: Any) -> Any:
         return await self._server.call(method, threadId=self._thread, **parameters)
@@ -73,12 +65,12 @@ class Codex(ServedAgent):
         self.pid = await self._server.start()
         await self._open_thread()
         await self.apply_at_launch("effort", "mode")
-        if seed := self.context.memory.get("seed"):
+        if seed := self.context.memory.seed:
             content = [{"type": "input_text", "text": seed}]
             item = {"type": "message", "role": "developer", "content": content}
             await self._call("thread/inject_items", items=[item])
             self.report.remember(seed=None)
-        await self._recover(in_doubt)
+        await self._read_history()
         self.connected = True
         if self.spec.host != "none":
             await self.open_tui()
@@ -90,11 +82,11 @@ class Codex(ServedAgent):
             for name, s in self.context.mcp_servers.items()
         }
         launch: Json = {"cwd": self.spec.cwd, "model": self.spec.model, "config": servers or None}
-        if thread := memory.get("conversation"):
+        if thread := memory.conversation:
             opened = await call("thread/resume", threadId=thread, excludeTurns=True, **launch)
-        elif fork := memory.get("fork"):
-            thread = fork["source"]["conversation"]
-            last = await self._turn_of(thread, fork["last"])
+        elif fork := memory.fork:
+            thread = fork.parent.conversation or ""
+            last = await self._turn_of(thread, fork.last)
             opened = await call(
                 "thread/fork", threadId=thread, lastTurnId=last, excludeTurns=True, **launch
             )
@@ -103,23 +95,15 @@ class Codex(ServedAgent):
             opened = await call("thread/start", **launch)
         self._thread = opened["thread"]["id"]
         self.model, self.effort = opened["model"], opened["reasoningEffort"]
-        if not memory.get("conversation"):
+        self._sandbox = opened["sandbox"]
+        if not memory.conversation:
             # Until it has a name or a turn, a thread is not saved, and no TUI can open it.
             await self._call("thread/name/set", name=self.spec.title or "termdrive")
             self.report.remember(conversation=self._thread)
 
-    async def _turns(self, thread: str) -> AsyncIterator[Json]:
+    def _turns(self, thread: str) -> AsyncIterator[Json]:
         """Newest first."""
-        page: Json = {}
-        while not page or page["nextCursor"]:
-            page = await self._server.call(
-                "thread/turns/list",
-                threadId=thread,
-                itemsView="full",
-                cursor=page.get("nextCursor"),
-            )
-            for turn in page["data"]:
-                yield turn
+        return self._server.pages("thread/turns/list", threadId=thread, itemsView="full")
 
     async def _turn_of(self, thread: str, entry: str) -> str:
         async for turn in self._turns(thread):
@@ -128,17 +112,25 @@ class Codex(ServedAgent):
                 return str(turn["id"])
         raise TermdriveError("Codex no longer has that message.")
 
-    async def _recover(self, in_doubt: list[Receipt]) -> None:
-        self._unheard = {message.id: Delivery.UNKNOWN for message in in_doubt}
+    async def _read_history(self) -> None:
         own = []
         async for turn in self._turns(self._thread):
-            if turn["id"] == self.context.memory.get("inherited"):
+            if turn["id"] == self.context.memory.inherited:
                 break
             own.append(turn)
         for turn in reversed(own):
-            for item in turn["items"]:
-                self._take_item(item, turn["id"])
-            self._end_turn(turn)
+            ids = [self._take_item(item, turn["id"]) for item in turn["items"]]
+            if turn["status"] == "inProgress":
+                self._turn_id = turn["id"]
+                self.turn.apply(OUTPUT)
+                continue
+            for id in filter(None, ids):
+                self.queue.answer(id, *ending_of(turn))
+            self._note_ending(turn)
+
+    def withdraw(self, id: str) -> None:
+        self._asked_by.pop(id, None)
+        super().withdraw(id)
 
     async def close(self) -> None:
         assert self.tui
@@ -153,66 +145,92 @@ class Codex(ServedAgent):
             return self._take_request(message["id"], method, about)
         if method == "serverRequest/resolved":
             self.withdraw(f"{self._run}-{about['requestId']}")
+        elif method == "account/rateLimits/updated":
+            windows = [about["rateLimits"].get(name) or {} for name in ("primary", "secondary")]
+            spent = (w["resetsAt"] for w in windows if w.get("usedPercent", 0) >= 100)
+            self._resets_at = max(filter(None, spent), default=None)
+        elif method == "turn/completed":
+            for id in [id for id, thread in self._asked_by.items() if thread == about["threadId"]]:
+                self.withdraw(id)
+        elif method == "item/started" and (entry := entry_of(about["item"], "", False)):
+            self._calls |= {entry.id: entry} if entry.tool else {}
         if about.get("threadId") != self._thread:
             return
         match method:
             case "turn/started":
-                self._turn = about["turn"]["id"]
+                self._turn_id = about["turn"]["id"]
+                self.turn.apply(OUTPUT)
             case "item/started" | "item/completed":
-                self._take_item(about["item"], about["turnId"])
+                self.turn.retry = None
+                if ours := self._take_item(about["item"], about["turnId"]):
+                    self.turn.take(ours)
+            case "error" if about["willRetry"]:
+                self.turn.retry = retrying(about["error"])
             case "turn/completed":
                 self._end_turn(about["turn"])
             case "thread/settings/updated":
                 settings = about["threadSettings"]
                 self.model, self.effort = settings["model"], settings["effort"]
+                self._sandbox = settings["sandboxPolicy"]
+                self.mode = modes.name_of(settings, self.mode)
             case _:
                 return
         self.changed.notify()
 
-    def _take_item(self, item: Json, turn: str) -> None:
+    def _take_item(self, item: Json, turn: str) -> str | None:
+        """The id of our message, if the item is one."""
         is_prompt = item["type"] == "userMessage"
         begins = is_prompt and self._first_prompt.setdefault(turn, item["id"]) == item["id"]
         if not (entry := entry_of(item, turn, begins)):
-            return
-        self.report.record(entry)
-        if entry.role == "tool":
-            self._calls[entry.id] = entry
-        if is_prompt and self._unheard.pop(item.get("clientId") or "", None):
-            self._heard.append(item["clientId"])
-            self.report.progress(item["clientId"], Delivery.ACCEPTED, entry=entry.id)
+            return None
+        self.report.add_entry(entry)
+        id: str = item.get("clientId") or ""
+        if id not in [message.id for message in self.queue.written()]:
+            return None
+        self.queue.apply(id, ACCEPT, entry=entry.id)
+        return id
+
+    def _note_ending(self, turn: Json) -> None:
+        if turn["status"] in ("failed", "interrupted"):
+            text = ending_of(turn)[1] if turn["status"] == "failed" else "Interrupted."
+            self.report.add_entry(Entry(f"end-{turn['id']}", "notice", text))
+        self._calls, self._first_prompt = {}, {}
 
     def _end_turn(self, turn: Json) -> None:
-        outcome, reply = self._last_ending = ending_of(turn)
-        if turn["status"] in ("failed", "interrupted"):
-            text = reply if turn["status"] == "failed" else "Interrupted."
-            self.report.record(Entry(f"end-{turn['id']}", "notice", text))
-        for id in self._heard:
-            self.report.finish(id, outcome, reply)
+        self._note_ending(turn)
+        self.turn.close(*ending_of(turn))
+        if blocked := blocked_by_error(turn.get("error") or {}, self._resets_at):
+            self.turn.block(blocked, time.time())
+        self.turn.rest(time.time())
         # Codex drops a steer that it had not yet taken, so that one is sent again.
-        for id in [id for id, state in self._unheard.items() if state is Delivery.QUEUED]:
-            del self._unheard[id]
-            self.report.progress(id, Delivery.HELD, written_at=None)
-        for id in list(self.requests):
-            self.withdraw(id)
-        self._turn, self._heard, self._calls, self._first_prompt = None, [], {}, {}
-        self._turns_ended += 1
+        for message in self.queue.written():
+            if message.state is QUEUED:
+                self.queue.apply(message.id, UNDO)
 
     def _take_request(self, number: int, method: str, asked: Json) -> None:
         async def reply(result: Json) -> None:
             await self._server.send({"id": number, "result": result})
 
-        call = self._calls.get(asked.get("itemId", ""))
-        if request := request_of(f"{self._run}-{number}", method, asked, call, reply):
+        async def explain(why: str) -> None:
+            """A refusal has no room for a reason, so that goes as a steer."""
+            turn, words = asked["turnId"], [{"type": "text", "text": f"I refused that: {why}"}]
+            call = self._server.call
+            await call("turn/steer", threadId=asked["threadId"], expectedTurnId=turn, input=words)
+
+        id, call = f"{self._run}-{number}", self._calls.get(asked.get("itemId", ""))
+        if request := request_of(id, method, asked, call, reply, explain):
+            self._asked_by[id] = asked.get("threadId", "")
             self.ask(request)
         else:
-            self.report.notice(f"Codex asks for {method}, which only its TUI can answer.")
+            error = {"code": _NO_SUCH_METHOD, "message": f"termdrive cannot answer {method}"}
+            self.report.background(self._server.send({"id": number, "error": error}))
+            self.report.notice(f"Codex asked for {method}, which termdrive cannot answer.")
 
     # Acting
 
     async def deliver(self, message: Receipt) -> None:
-        id, running = message.id, self._turn
+        id, running = message.id, self.turn.active and self._turn_id
         prompt = {"input": [{"type": "text", "text": message.text}], "clientUserMessageId": id}
-        self._unheard[id] = Delivery.WRITING
         try:
             if running:
                 await self._call("turn/steer", expectedTurnId=running, **prompt)
@@ -221,43 +239,37 @@ class Codex(ServedAgent):
         except SessionExited:
             raise
         except TermdriveError as error:
-            del self._unheard[id]
             if running:  # The turn has just ended, or is of a kind that takes no steer.
                 raise NotNow(Reason.BUSY) from None
-            return self.report.progress(
-                id, Delivery.FAILED, reason=Reason.REFUSED, detail=str(error)
-            )
-        if running and self._turn == running and id in self._unheard:
-            self._unheard[id] = Delivery.QUEUED
-            self.report.progress(id, Delivery.QUEUED)
-        elif not await self.changed.until(lambda: id not in self._unheard, ANSWER_SECONDS):
-            self._unheard[id] = Delivery.UNKNOWN
+            return self.queue.apply(id, REFUSE, reason=Reason.REFUSED, detail=str(error))
+        if running and self.turn.active and self._turn_id == running:
+            self.queue.apply(id, ENQUEUE)
+        await self.changed.until(lambda: self.queue.state_of(id) is not WRITING, ANSWER_SECONDS)
 
     async def interrupt(self) -> bool:
-        if not (turn := self._turn):
+        if not self.turn.active:
             return False
+        before = self.turn.count
         try:
-            await self._call("turn/interrupt", turnId=turn)
+            await self._call("turn/interrupt", turnId=self._turn_id)
         except TermdriveError:
-            if await self.changed.until(lambda: self._turn != turn, _NOTICE_SECONDS):
+            if await self.changed.until(lambda: self.turn.count > before, _NOTICE_SECONDS):
                 return False  # It had just ended by itself.
             raise
         await self.until_idle("Codex to stop")
         return True
 
-    async def control(self, name: str, value: str) -> Control:
+    async def control(self, name: str, value: str, force: bool = False) -> Control:
+        choices = {"mode": list(MODES), "effort": _EFFORTS}.get(name)
+        choices = choices or [model.id for model in await self.models()]
+        if value not in choices and not (force and name == "model"):
+            return not_offered("Codex", name, value, choices)
         if self.busy:  # A running turn keeps the settings that it began with.
             raise NotNow(Reason.BUSY)
-        choices = {"mode": list(MODES), "effort": _EFFORTS}.get(name, [value])
-        if value not in choices:
-            detail = f"Codex takes: {', '.join(choices)}."
-            return Control(name, value, Effect.UNSUPPORTED, detail, choices)
-        change: Json = {name: value}
+        change = {name: value}
         if name == "mode":
-            change = {
-                "approvalPolicy": _MODES[value][0],
-                "sandboxPolicy": {"type": _MODES[value][1]},
-            }
+            config = (await self._server.call("config/read", cwd=self.spec.cwd))["config"]
+            change = modes.settings_for(value, self._sandbox, config)
         await self._call("thread/settings/update", **change)
         setattr(self, name, value)
         return Control(name, value, Effect.APPLIED)
@@ -270,7 +282,7 @@ class Codex(ServedAgent):
                 model["model"] == self.model,
                 [effort["reasoningEffort"] for effort in model["supportedReasoningEfforts"]],
             )
-            for model in (await self._server.call("model/list"))["data"]
+            async for model in self._server.pages("model/list")
         ]
         # Another provider's model is not in Codex's catalog.
         unlisted = self.model and not any(model.current for model in listed)
@@ -278,10 +290,10 @@ class Codex(ServedAgent):
 
     async def compact(self) -> str:
         self.require_idle()
-        before = self._turns_ended
+        turn, before = self.turn, self.turn.count
         await self._call("thread/compact/start")
-        await self.changed.until(lambda: self._turns_ended > before, None)
-        return compacted(*self._last_ending)
+        await self.changed.until(lambda: turn.count > before, None)
+        return compacted(turn.last_outcome or Outcome.COMPLETED, turn.last_reply)
 
     async def rollback(self, entry: Entry, files: bool) -> None:
         if files:

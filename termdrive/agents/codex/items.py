@@ -1,15 +1,31 @@
 """The items of Codex's turns as transcript entries."""
 
 import json
+import re
 import shlex
+from dataclasses import replace
+from itertools import takewhile
 
-from termdrive.agents.served import COMPACTED
-from termdrive.values import Entry, Json, Outcome
+from termdrive.agents.protocol import Archive
+from termdrive.agents.served import COMPACTED, blocked_by, retry_for
+from termdrive.values import Blocked, Entry, Json, Outcome, Reason
 
 STEER = "steer-"
 """How the id starts of a user message that joined a turn. One that began a turn has the turn's."""
 
 _OUTCOMES = {"completed": Outcome.COMPLETED, "failed": Outcome.FAILED}
+_STATUSES = {
+    "usageLimitExceeded": 429,
+    "rateLimitExceeded": 429,
+    "unauthorized": 401,
+    "modelNotFound": 403,
+    **{f"{whose}SpendLimitExceeded": 402 for whose in ("apiKey", "project", "organization")},
+}
+
+
+class Threads(Archive):
+    def can_fork(self, last: Entry, following: Entry | None) -> bool:
+        return following is None or (following.role == "user" and STEER not in following.id)
 
 
 def entry_of(item: Json, turn: str, begins_turn: bool) -> Entry | None:
@@ -50,6 +66,28 @@ def command_of(item: Json) -> str:
 
 
 def ending_of(turn: Json) -> tuple[Outcome, str]:
-    replies = [item["text"] for item in turn["items"] if item["type"] == "agentMessage"]
-    reply = (turn.get("error") or {}).get("message") or "".join(replies[-1:])
-    return _OUTCOMES.get(turn["status"], Outcome.INTERRUPTED), reply
+    said = [item for item in turn["items"] if item["type"] != "reasoning"]
+    final = list(takewhile(lambda item: item["type"] == "agentMessage", reversed(said)))
+    final = final or [item for item in said if item["type"] == "agentMessage"][-1:]
+    reply = "\n\n".join(item["text"] for item in reversed(final))
+    error = (turn.get("error") or {}).get("message")
+    return _OUTCOMES.get(turn["status"], Outcome.INTERRUPTED), error or reply
+
+
+def blocked_by_error(error: Json, resets_at: float | None) -> Blocked | None:
+    blocked = blocked_by(_status_of(error), error.get("message", ""))
+    is_limit = blocked and blocked.reason == Reason.USAGE_LIMIT
+    return replace(blocked, until=resets_at) if blocked and is_limit else blocked
+
+
+def retrying(error: Json) -> Blocked:
+    detail = " ".join(filter(None, (error["message"], error.get("additionalDetails"))))
+    return retry_for(_status_of(error), detail)
+
+
+def _status_of(error: Json) -> int | None:
+    info = error.get("codexErrorInfo") or ""
+    if isinstance(info, dict):
+        return next((about.get("httpStatusCode") for about in info.values()), None)
+    named = re.match(r"unexpected status (\d+)", error.get("message", ""))
+    return _STATUSES.get(info) or (int(named[1]) if named else None)

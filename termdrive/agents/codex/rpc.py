@@ -6,7 +6,7 @@ import json
 import logging
 import re
 import secrets
-from collections.abc import Callable
+from collections.abc import AsyncIterator, Callable
 from contextlib import suppress
 from importlib.metadata import version
 from typing import Any
@@ -61,7 +61,7 @@ class AppServer:
             ping_interval=None,
             proxy=None,
         )
-        context.report.background(self._receive())
+        context.report.vital(self._receive())
         about = {"name": "termdrive", "version": version("termdrive")}
         await self.call("initialize", clientInfo=about, capabilities={"experimentalApi": True})
         await self.send({"method": "initialized"})
@@ -84,6 +84,13 @@ class AppServer:
         if "error" in response:
             raise TermdriveError(f"Codex refused {method}: {response['error']['message']}.")
         return response["result"]
+
+    async def pages(self, method: str, **parameters: Any) -> AsyncIterator[Json]:
+        page: Json = {}
+        while not page or page.get("nextCursor"):
+            page = await self.call(method, cursor=page.get("nextCursor"), **parameters)
+            for item in page["data"]:
+                yield item
 
     async def send(self, message: Json) -> None:
         try:

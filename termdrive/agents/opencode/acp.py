@@ -20,18 +20,20 @@ from termdrive.agents.opencode.messages import Said, as_claude_would, ending_aft
 from termdrive.agents.opencode.server import password_variables, users_password
 from termdrive.agents.protocol import Capability, Context, end_process
 from termdrive.agents.requests import Permission
-from termdrive.agents.served import ANSWER_SECONDS, compacted
-from termdrive.errors import TermdriveError
+from termdrive.agents.served import ANSWER_SECONDS, ServedAgent, blocked_by, compacted, not_offered
+from termdrive.core.message import ACCEPT
+from termdrive.core.turn import PROMPT
+from termdrive.errors import TermdriveError, Unsupported
 from termdrive.hosts.shims import unwrap
 from termdrive.spec import LARGEST_PROMPT, MODES, find_choice
-from termdrive.values import Control, Delivery, Effect, Entry, Json, Model, Outcome, Receipt
+from termdrive.values import Control, Effect, Json, Model, Outcome, Receipt
 
 _DECISIONS = {"allow_once": ONCE, "allow_always": ALWAYS, "reject_once": REJECT}
 _ESCAPED = "a backslash was put in front, or OpenCode would run it as a command"
 _EVIDENCE_POLL = 0.02
 
 
-class AcpOpenCode(saved.KeptByOpenCode):
+class AcpOpenCode(ServedAgent):
     capabilities = frozenset(
         {Capability.CONTROLS, Capability.COMMANDS, Capability.COMPACT, Capability.HANDOFF}
     )
@@ -43,18 +45,12 @@ class AcpOpenCode(saved.KeptByOpenCode):
         self._commands: list[str] = []
         self._tools: dict[str, str] = {}
         self._decisions: dict[str, asyncio.Future[str | None]] = {}
-        self._in_turn = False
-        self._last_ending: tuple[Outcome, str] | None = None
         self._read_since = 0
         self._process: asyncio.subprocess.Process | None = None
 
-    @classmethod
-    def can_fork(cls, last: Entry, following: Entry | None) -> bool:
-        return following is None
-
     @property
     def busy(self) -> bool:
-        return self._in_turn
+        return self.turn.active
 
     async def start(self, in_doubt: list[Receipt]) -> None:
         context = self.context
@@ -67,14 +63,14 @@ class AcpOpenCode(saved.KeptByOpenCode):
             limit=64 * LARGEST_PROMPT,
         )
         self._process, self.pid = process, process.pid
-        self.report.background(self._watch(process))
+        self.report.vital(self._watch(process))
         client: Any = self  # Of a client's methods, we offer only the two that are required.
         self._agent = acp.connect_to_agent(
             client, process.stdin, process.stdout, use_unstable_protocol=True
         )
         about = (await self._agent.initialize(acp.PROTOCOL_VERSION)).agent_info
         dialect = 1 if about and about.version.startswith("1.") else 2
-        await asyncio.to_thread(saved.take_in, context, dialect)
+        await saved.take_in(context, dialect)
         self.report.remember(dialect=dialect, database=saved.database(context.env))
         await self._open_conversation()
         await self.apply_at_launch("model", "effort", "mode")
@@ -82,7 +78,7 @@ class AcpOpenCode(saved.KeptByOpenCode):
         for message in in_doubt:
             later = self._accept(message, messages)
             if later is not None and (ending := ending_after(later, idle=True)):
-                self.report.finish(message.id, *ending)
+                self.queue.answer(message.id, *ending)
         self.connected = True
 
     def _environment(self) -> dict[str, str]:
@@ -106,10 +102,10 @@ class AcpOpenCode(saved.KeptByOpenCode):
         ]
         where: Json = {"cwd": self.spec.cwd, "mcp_servers": servers}
         opened: Any
-        if conversation := memory.get("conversation"):
+        if conversation := memory.conversation:
             opened = await agent.resume_session(conversation, **where)
-        elif fork := memory.get("fork"):
-            opened = await agent.fork_session(fork["source"]["conversation"], **where)
+        elif fork := memory.fork:
+            opened = await agent.fork_session(fork.parent.conversation or "", **where)
             self.report.remember(fork=None, inherited=int(time.time() * 1000))
         else:
             opened = await agent.new_session(**where)
@@ -147,7 +143,9 @@ class AcpOpenCode(saved.KeptByOpenCode):
         id = secrets.token_hex(4)
         decided = self._decisions[id] = asyncio.get_running_loop().create_future()
 
-        async def respond(decision: str) -> None:
+        async def respond(decision: str, why: str | None) -> None:
+            if why:
+                raise Unsupported("ACP has no room for a reason; reject, and then send a message.")
             decided.set_result(decision)
 
         name = self._tools.get(tool_call.tool_call_id) or tool_call.title or "tool"
@@ -176,8 +174,8 @@ class AcpOpenCode(saved.KeptByOpenCode):
         messages = saved.read(self.context.memory, self._read_since)
         for said in messages:
             for entry in said.entries:
-                self.report.record(entry)
-        if messages and not self._in_turn:
+                self.report.add_entry(entry)
+        if messages and not self.turn.active:
             self._read_since = messages[-1].created
         return messages
 
@@ -187,7 +185,7 @@ class AcpOpenCode(saved.KeptByOpenCode):
         for index, said in enumerate(messages):
             fresh = said.created >= int((message.written_at or 0) * 1000)
             if fresh and said.role == "user" and said.entries[0].text.strip() == text.strip():
-                self.report.progress(message.id, Delivery.ACCEPTED, entry=said.id, altered=altered)
+                self.queue.apply(message.id, ACCEPT, entry=said.id, altered=altered)
                 return messages[index + 1 :]
         return None
 
@@ -200,18 +198,18 @@ class AcpOpenCode(saved.KeptByOpenCode):
         self._begin_turn(_as_words(message.text)[0], message)
         with suppress(TimeoutError):
             async with asyncio.timeout(ANSWER_SECONDS):
-                while self._in_turn and self._accept(message, self._read()) is None:
+                while self.turn.active and self._accept(message, self._read()) is None:
                     await self.changed.wait(_EVIDENCE_POLL)
 
     def _begin_turn(self, text: str, message: Receipt | None = None) -> None:
         blocks: list[Any] = [schema.TextContentBlock(type="text", text=text)]
-        if message and (seed := self.context.memory.get("seed")):
+        if message and (seed := self.context.memory.seed):
             hidden = schema.Annotations(audience=["assistant"])
             blocks.insert(0, schema.TextContentBlock(type="text", text=seed, annotations=hidden))
-        self._in_turn = True
-        self.report.background(self._turn(blocks, message))
+        self.turn.apply(PROMPT)
+        self.report.vital(self._run_turn(blocks, message))
 
-    async def _turn(self, blocks: list[Any], message: Receipt | None) -> None:
+    async def _run_turn(self, blocks: list[Any], message: Receipt | None) -> None:
         try:
             reason = (await self._agent.prompt(self._session, blocks)).stop_reason
             ending = (Outcome.INTERRUPTED, "") if reason == "cancelled" else None
@@ -219,14 +217,19 @@ class AcpOpenCode(saved.KeptByOpenCode):
             ending = (Outcome.FAILED, str(error))
         except ConnectionError:
             return
-        self._in_turn, self._last_ending = False, ending
         self._tools.clear()
         self._cancel_requests()
         messages = self._read()
         if message and (later := self._accept(message, messages)) is not None:
             self.report.remember(seed=None)
-            ending = ending or ending_after(later, idle=True)
-            self.report.finish(message.id, *ending or (Outcome.INTERRUPTED, ""))
+            ending = ending or ending_after(later, idle=True) or (Outcome.INTERRUPTED, "")
+            self.turn.take(message.id)
+        self.turn.close(*ending or (Outcome.COMPLETED, ""))
+        status = next((said.status for said in messages[:-3:-1] if said.status), None)
+        if ending and ending[0] is Outcome.FAILED and (blocked := blocked_by(status, ending[1])):
+            self.turn.block(blocked, time.time())
+        self.turn.rest(time.time())
+        self._read_since = messages[-1].created if messages else self._read_since
         self.changed.notify()
 
     def _cancel_requests(self) -> None:
@@ -235,19 +238,18 @@ class AcpOpenCode(saved.KeptByOpenCode):
                 decided.set_result(None)
 
     async def interrupt(self) -> bool:
-        if not self._in_turn:
+        if not self.turn.active:
             return False
         await self._agent.cancel(self._session)
         self._cancel_requests()
         await self.until_idle("OpenCode to stop")
         return True
 
-    async def control(self, name: str, value: str) -> Control:
+    async def control(self, name: str, value: str, force: bool = False) -> Control:
         native = rules.agent_for(value) if name == "mode" else value
         choices = self._choices(name)
         if (found := find_choice(native, choices)) is None:
-            detail = f"OpenCode offers: {', '.join(choices[:40]) or 'none'}."
-            return Control(name, value, Effect.UNSUPPORTED, detail, choices)
+            return not_offered("OpenCode", name, value, choices)
         if native != value and value != self.spec.mode:
             return Control(name, value, Effect.NEEDS_RESTART, "Over ACP, rules are set at launch.")
         try:
@@ -273,8 +275,8 @@ class AcpOpenCode(saved.KeptByOpenCode):
 
     async def compact(self) -> str:
         await self.command("compact", "")
-        await self.changed.until(lambda: not self._in_turn, None)
-        return compacted(*self._last_ending or (Outcome.COMPLETED, ""))
+        await self.changed.until(lambda: not self.turn.active, None)
+        return compacted(self.turn.last_outcome or Outcome.COMPLETED, self.turn.last_reply)
 
 
 def _as_words(text: str) -> tuple[str, list[str]]:

@@ -4,43 +4,50 @@ import asyncio
 import logging
 import os
 import time
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from pathlib import Path
 
 from termdrive.agents.opencode import saved
-from termdrive.agents.opencode.client import Client, NotFound, Unreachable
+from termdrive.agents.opencode.archive import DIALECTS
+from termdrive.agents.opencode.client import USER, Client, NotFound, Unreachable
 from termdrive.agents.opencode.dialect import Dialect
 from termdrive.agents.opencode.messages import message_of
 from termdrive.agents.opencode.mirror import Mirror, Sent
 from termdrive.agents.opencode.server import (
     Address,
     ManagedServer,
-    recorded_address,
     users_password,
 )
 from termdrive.agents.opencode.settings import Settings
-from termdrive.agents.opencode.v1 import V1
-from termdrive.agents.opencode.v2 import V2
 from termdrive.agents.protocol import Capability, Context
-from termdrive.agents.served import ANSWER_SECONDS, COMPACTED, compacted
+from termdrive.agents.served import ANSWER_SECONDS, COMPACTED, ServedAgent, compacted
 from termdrive.agents.tui import Tui
+from termdrive.core.message import ACCEPTED, REFUSE, WRITING
 from termdrive.errors import TermdriveError
+from termdrive.memory import Memory
 from termdrive.recognizers.opencode import read
-from termdrive.values import Control, Delivery, Dialog, Json, Model, Outcome, Reason, Receipt, When
+from termdrive.values import Control, Dialog, Json, Model, Outcome, Reason, Receipt, When
 
 log = logging.getLogger(__name__)
 
-_DIALECTS: dict[int, type[V1 | V2]] = {1: V1, 2: V2}
-_USER = "opencode"
 _EDITOR_KEYS = b"\x18e"
 _CATALOG_EVENTS = tuple(f"{x}.updated" for x in ("catalog", "model", "agent", "command", "config"))
 _RECONNECT_SECONDS = (0, 0.2, 0.5, 1, 2, 4, 8, 15)
 _RECHECK_SECONDS = 1.0
 
 
-class OpenCode(saved.KeptByOpenCode):
-    capabilities = frozenset(Capability) - {Capability.ROLLBACK, Capability.REWIND_FILES}
+class OpenCode(ServedAgent):
+    capabilities = frozenset(
+        {
+            Capability.STEER,
+            Capability.QUESTIONS,
+            Capability.CONTROLS,
+            Capability.COMMANDS,
+            Capability.COMPACT,
+            Capability.DIFF,
+            Capability.HANDOFF,
+            Capability.TUI,
+        }
+    )
 
     def __init__(self, context: Context) -> None:
         super().__init__(context)
@@ -55,18 +62,6 @@ class OpenCode(saved.KeptByOpenCode):
         self._new_conversation = False
         self._commands_running = 0
 
-    @classmethod
-    def abandon(cls, memory: Json) -> None:
-        async def interrupt(address: Address) -> None:
-            client = Client(address, _USER, memory["folder"])
-            with suppress(TermdriveError):
-                await _DIALECTS[memory["dialect"]](client, memory["conversation"]).interrupt()
-            await client.close()
-
-        if memory.get("server") and (address := recorded_address(Path(memory["server"]))):
-            with ThreadPoolExecutor(1) as thread:  # The caller's may have a loop of its own.
-                thread.submit(asyncio.run, interrupt(address)).result()
-
     @property
     def _api(self) -> Dialect:
         assert self._connection
@@ -74,25 +69,27 @@ class OpenCode(saved.KeptByOpenCode):
 
     @property
     def busy(self) -> bool:
-        return self._mirror.running or self._mirror.expecting or self._commands_running > 0
+        return self.turn.active or self._mirror.expecting or self._commands_running > 0
 
     # Starting and ending
 
     async def start(self, in_doubt: list[Receipt]) -> None:
         await self._connect()
         await self._open_conversation()
-        self.report.background(self._listen())
+        self.report.vital(self._listen())
         await self._listening.wait()
         await self._settings.refresh(self._api)
         await self._settings.launch(self._api)
         await self._add_mcp_servers()
-        if seed := self.context.memory.get("seed"):
+        if seed := self.context.memory.seed:
             await self._api.add_context(seed, self._settings.chosen)
             self.report.remember(seed=None)
         await self._recover(in_doubt)
-        self.report.background(self._follow())
+        self.report.vital(self._follow())
         self.connected = True
         if self.spec.host != "none":
+            # A prompt of the last run is at work, and the TUI takes its settings from that.
+            self._settings.untold &= self.obstacle() is None
             await self.open_tui()
         self._new_conversation = False
 
@@ -104,23 +101,24 @@ class OpenCode(saved.KeptByOpenCode):
             address = Address(self.spec.server_url or "", users_password(env))
         if self._connection:
             await self._connection.client.close()
-        client = Client(address, env.get("OPENCODE_SERVER_USERNAME", _USER), self.spec.cwd)
+        client = Client(address, env.get("OPENCODE_SERVER_USERNAME", USER), self.spec.cwd)
         number = await client.dialect()
-        if memory.get("dialect") not in (None, number):
+        if memory.dialect not in (None, number):
             raise TermdriveError(
-                f"This conversation is OpenCode V{memory['dialect']}'s, and the server is "
+                f"This conversation is OpenCode V{memory.dialect}'s, and the server is "
                 f"V{number}; set TERMDRIVE_OPENCODE_PATH, or `opencode` in config.toml."
             )
-        self._connection = _DIALECTS[number](client, memory.get("conversation") or "")
+        self._connection = DIALECTS[number](client, memory.conversation or "")
         self.pid = address.process[0] if address.process else None
 
     async def _open_conversation(self) -> None:
-        api, memory = self._api, self.context.memory
-        await asyncio.to_thread(saved.take_in, self.context, api.number)
-        if memory.get("conversation"):
-            api.session = memory["conversation"]
-        elif fork := memory.get("fork"):
-            await self._fork(fork["source"], message_of(fork["last"]), fork["exact"])
+        api = self._api
+        await saved.take_in(self.context, api.number)
+        memory = self.context.memory
+        if memory.conversation:
+            api.session = memory.conversation
+        elif fork := memory.fork:
+            await self._fork(fork.parent, message_of(fork.last), fork.exact)
         else:
             api.session, self._new_conversation = await api.create(self.spec.title), True
         database = saved.database(self.context.env)
@@ -128,14 +126,14 @@ class OpenCode(saved.KeptByOpenCode):
         if self._server:
             self.report.remember(server=str(self._server.folder), folder=self.spec.cwd)
 
-    async def _fork(self, source: Json, last: str, exact: bool) -> None:
+    async def _fork(self, source: Memory, last: str, exact: bool) -> None:
         api = self._api
-        parent = type(api)(api.client, source["conversation"])
+        parent = type(api)(api.client, source.conversation or "")
         home = await parent.info(parent.session)
         if not os.path.samefile(home.get("location", home)["directory"], self.spec.cwd):
             raise TermdriveError("OpenCode forks only within one folder.")
         later, found = await parent.history(lambda said: said.id == last)
-        if not found or source["dialect"] != api.number:  # V1 would copy everything.
+        if not found or source.dialect != api.number:  # V1 would copy everything.
             raise TermdriveError("OpenCode no longer has that message.")
         left_out = ("user", "assistant", "other") if exact else ("user", "assistant")
         before = next((said.id for said in later if said.role in left_out), None)
@@ -151,18 +149,12 @@ class OpenCode(saved.KeptByOpenCode):
                 raise TermdriveError(f"The MCP server {name} did not start: {error}") from None
 
     async def _recover(self, in_doubt: list[Receipt]) -> None:
-        mirror = self._mirror
         for message in in_doubt:
-            _, sent = mirror.expect(self._api, message, posted=True)
-            sent.state = Delivery.UNKNOWN if message.state is Delivery.UNKNOWN else Delivery.WRITING
+            self._mirror.expect(self._api, message, of_last_run=True)
         await self._read()
-        waiting = await self._api.waiting()
-        for id, sent in list(mirror.sent.items()):
-            if sent.state is Delivery.WRITING and id not in waiting:
-                del mirror.sent[id]
 
     def is_tracking(self, id: str) -> bool:
-        return any(sent.receipt.id == id for sent in self._mirror.sent.values())
+        return any(sent.id == id for sent in self._mirror.sent.values())
 
     async def close(self) -> None:
         assert self.tui
@@ -270,28 +262,24 @@ class OpenCode(saved.KeptByOpenCode):
         mirror, deadline = self._mirror, time.monotonic() + 2 * ANSWER_SECONDS
         if self.is_tracking(message.id):  # A retry, and the first try may have arrived after all.
             await self._read()
-            earlier = [id for id, sent in mirror.sent.items() if sent.receipt.id == message.id]
-            if not earlier or mirror.sent[earlier[0]].state is not Delivery.UNKNOWN:
+            if self.queue.state_of(message.id) is not WRITING:
                 return
-            del mirror.sent[earlier[0]]
-        id, sent = mirror.expect(self._api, message, posted=False)
+            mirror.sent = {id: sent for id, sent in mirror.sent.items() if sent.id != message.id}
+        id, sent = mirror.expect(self._api, message)
         # V2 would answer a fork's seed by itself before it took a queued prompt.
-        steer = message.when is When.STEER or not self.context.memory.get("settled")
-        while sent.state is Delivery.WRITING and time.monotonic() < deadline:
+        steer = message.when is When.STEER or not self.context.memory.settled
+        while mirror.state_of(sent) is WRITING and time.monotonic() < deadline:
             try:
                 await self._post(id, sent, steer, deadline)
             except TermdriveError as error:
-                del mirror.sent[id]
-                refusal = {"reason": Reason.REFUSED, "detail": str(error)}
-                return self.report.progress(message.id, Delivery.FAILED, **refusal)
-        if sent.state is Delivery.WRITING:
-            sent.state = Delivery.UNKNOWN
+                mirror.sent.pop(id, None)
+                self.queue.apply(message.id, REFUSE, reason=Reason.REFUSED, detail=str(error))
 
     async def _post(self, id: str, sent: Sent, steer: bool, deadline: float) -> None:
         """Return once there is evidence, or once it is time to post again under the same id."""
         api, patience = self._api, deadline - time.monotonic()
         try:
-            await api.prompt(id, sent.receipt.text, steer, self._settings.chosen)
+            await api.prompt(id, sent.text, steer, self._settings.chosen)
         except Unreachable as error:
             log.warning("%s", error)
             patience = _RECHECK_SECONDS
@@ -300,7 +288,7 @@ class OpenCode(saved.KeptByOpenCode):
 
         def decided() -> bool:
             reconnected = self.connected and self._api is not api
-            return sent.state is not Delivery.WRITING or reconnected
+            return self._mirror.state_of(sent) is not WRITING or reconnected
 
         await self.changed.until(decided, patience)
 
@@ -308,8 +296,8 @@ class OpenCode(saved.KeptByOpenCode):
         if not self.busy:
             return False
         mirror = self._mirror
-        cut = [id for id, sent in mirror.sent.items() if sent.state is Delivery.ACCEPTED]
-        await self.changed.until(lambda: mirror.running or not self.busy, ANSWER_SECONDS)
+        cut = [id for id, sent in mirror.sent.items() if mirror.state_of(sent) is ACCEPTED]
+        await self.changed.until(lambda: self.turn.active or not self.busy, ANSWER_SECONDS)
         await self._api.interrupt()
         await self._read()
         await self.changed.until(lambda: not mirror.sent.keys() & cut, ANSWER_SECONDS)
@@ -323,7 +311,7 @@ class OpenCode(saved.KeptByOpenCode):
         finally:
             await self._read()
 
-    async def control(self, name: str, value: str) -> Control:
+    async def control(self, name: str, value: str, force: bool = False) -> Control:
         result = await self._settings.change(self._api, name, value)
         self._show_settings()
         return result

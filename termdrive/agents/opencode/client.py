@@ -12,6 +12,7 @@ from termdrive.agents.opencode.server import Address
 from termdrive.errors import TermdriveError
 from termdrive.values import Json
 
+USER = "opencode"
 _SECONDS = 120
 """With a plugin, V1's first request for a folder can wait over a minute for npm."""
 _PROBES = {1: "/global/health", 2: "/api/info"}

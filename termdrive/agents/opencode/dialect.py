@@ -10,7 +10,7 @@ from termdrive.agents.opencode.messages import Said
 from termdrive.agents.opencode.rules import Rule
 from termdrive.agents.requests import Request
 from termdrive.config import McpServer
-from termdrive.values import Entry, Json, Model
+from termdrive.values import Blocked, Entry, Json, Model
 
 PAGE = 30
 IsOurs = Callable[[str], Awaitable[bool]]
@@ -90,6 +90,10 @@ class Dialect(ABC):
     @abstractmethod
     async def active(self) -> list[str]:
         """The sessions that are in a turn."""
+
+    @abstractmethod
+    async def retrying(self, messages: list[Said]) -> Blocked | None:
+        """Why the running turn, which ends with `messages`, is waiting to try again."""
 
     @abstractmethod
     async def requests(self, is_ours: IsOurs, calls: Mapping[str, Entry]) -> list[Request]: ...

@@ -29,13 +29,19 @@ class Said:
     outcome: Outcome | None = None
     """Set where the model had no more to do."""
     reply: str = ""
+    """All that it says after its last tool."""
+    status: int | None = None
+    """Of the model's API, if that failed."""
+    retry: Json | None = None
     entries: list[Entry] = field(default_factory=list)
     calls: dict[str, Entry] = field(default_factory=dict)
 
     def add(self, role: str, text: str) -> None:
         if text:
             self.entries.append(Entry(self._next_id(), role, text))
-            self.reply = text if role == "assistant" else self.reply
+            if role == "assistant":
+                goes_on = self.entries[-2:-1] and self.entries[-2].role == "assistant"
+                self.reply = f"{self.reply}\n\n{text}" if goes_on else text
 
     def add_call(self, call: str, name: str, state: Json, output: str | None) -> None:
         if state["status"] not in ("pending", "streaming"):
@@ -45,7 +51,8 @@ class Said:
             self.entries.append(self.calls[call])
 
     def end(self, info: Json, error: str | None, aborted: bool) -> None:
-        self.done = "completed" in info["time"]
+        self.done, self.status = "completed" in info["time"], status_of(info.get("error") or {})
+        self.retry = info.get("retry")
         if aborted:
             self.outcome = Outcome.INTERRUPTED
             self.add("notice", "Interrupted.")
@@ -71,6 +78,11 @@ def as_claude_would(name: str, input: Json) -> tuple[str, Json]:
 
 def error_text(error: Json) -> str:
     return str(error.get("message") or error.get("data", {}).get("message") or error.get("name"))
+
+
+def status_of(error: Json) -> int | None:
+    status: int | None = error.get("status") or error.get("data", {}).get("statusCode")
+    return status
 
 
 def from_v1(message: Json) -> Said:
@@ -107,7 +119,7 @@ def from_v2(message: Json) -> Said:
             said.add("user", message["text"])
         case "idle":
             said.outcome = _V2_OUTCOMES.get(message["outcome"], Outcome.INTERRUPTED)
-            said.reply = error_text(error) if error else ""
+            said.reply, said.status = error_text(error) if error else "", status_of(error)
         case "compaction":
             said.done = message["status"] != "running"
             said.add("notice", COMPACTED if message["status"] == "completed" else "")

@@ -15,21 +15,39 @@ from termdrive.agents.opencode.dialect import Dialect, Selection
 from termdrive.agents.opencode.messages import Said, ending_after, error_text
 from termdrive.agents.protocol import Context
 from termdrive.agents.requests import Request
+from termdrive.agents.served import blocked_by
+from termdrive.core.message import (
+    ACCEPT,
+    ACCEPTED,
+    DOUBT,
+    ENQUEUE,
+    QUEUED,
+    REFUSE,
+    UNKNOWN,
+    WRITING,
+    Event,
+)
+from termdrive.core.turn import OUTPUT
 from termdrive.values import Delivery, Entry, Json, Outcome, Reason, Receipt
 
 _GRACE = 3.0
 """V1 has a prompt in its history a little before it calls itself busy."""
 _INCOMPLETE = "OpenCode's history no longer matches ours, so this transcript may be incomplete."
+_IN_FLIGHT = (WRITING, QUEUED, ACCEPTED)
 _TURN_ENDED = ("session.idle", "session.execution.interrupted", "session.execution.failed")
 
 
 @dataclass
 class Sent:
-    receipt: Receipt
-    state: Delivery
+    """One attempt at a message."""
+
+    id: str
+    text: str
+    written_at: float | None
     since: float
     posted: bool
     behind_a_turn: bool
+    of_last_run: bool
     error: str | None = None
     end_seen: bool = False
     nudged: bool = False
@@ -45,28 +63,46 @@ def native_id(conversation: str, message: Receipt) -> str:
 class Mirror:
     def __init__(self, context: Context, chosen: Callable[[], Selection]) -> None:
         self._chosen = chosen
-        self._report, self._memory = context.report, context.memory
+        self._report, self._queue, self._turn = context.report, context.queue, context.turn
         self.stale = asyncio.Event()
-        self.running = False
         self.requests: list[Request] = []
         self.sent: dict[str, Sent] = {}
-        self._settled: str | None = self._memory.get("settled")
+        self._settled: str | None = context.memory.settled
         """The last message that can change no more, nor can any before it."""
         self._calls: dict[str, Entry] = {}
         self._ours: dict[str, bool] = {}
         self._dead_requests: set[str] = set()
         self._reading = asyncio.Lock()
         self._prompted_at = 0.0
+        self._closed_until = time.time() * 1000
+        """The time of the last message whose turn we have seen end."""
+
+    @property
+    def running(self) -> bool:
+        return self._turn.active
+
+    def state_of(self, sent: Sent) -> Delivery:
+        """An attempt that `retry` has overtaken stays in doubt."""
+        message = self._queue.get(sent.id)
+        return message.state if message and message.written_at == sent.written_at else UNKNOWN
 
     @property
     def expecting(self) -> bool:
         """A turn is due: for a message of ours, or for a prompt that a person has just typed."""
-        ours = any(sent.state is not Delivery.UNKNOWN for sent in self.sent.values())
+        ours = any(self.state_of(sent) in _IN_FLIGHT for sent in self.sent.values())
         return ours or time.time() - self._prompted_at < _GRACE
 
-    def expect(self, api: Dialect, message: Receipt, posted: bool) -> tuple[str, Sent]:
+    def expect(self, api: Dialect, message: Receipt, of_last_run: bool = False) -> tuple[str, Sent]:
         id = native_id(api.session, message)
-        self.sent[id] = Sent(message, message.state, time.monotonic(), posted, self.running)
+        self.sent[id] = Sent(
+            message.id,
+            message.text,
+            message.written_at,
+            time.monotonic(),
+            posted=of_last_run,
+            behind_a_turn=self.running or of_last_run,
+            of_last_run=of_last_run,
+        )
         return id, self.sent[id]
 
     async def notice(self, api: Dialect, type: str, data: Json) -> None:
@@ -77,7 +113,7 @@ class Mirror:
             if type == "session.error" and data.get("error"):
                 aborted = data["error"].get("name") == "MessageAbortedError"
                 sent.error = None if aborted else error_text(data["error"])
-            sent.end_seen |= type in _TURN_ENDED and sent.state is Delivery.ACCEPTED
+            sent.end_seen |= type in _TURN_ENDED and self.state_of(sent) is ACCEPTED
         self.stale.set()
 
     async def _is_ours(self, api: Dialect, session: str) -> bool:
@@ -99,12 +135,16 @@ class Mirror:
             # a prompt that has left the inbox is already in the history.
             requests = await api.requests(lambda id: self._is_ours(api, id), self._calls)
             running = api.session in await api.active()
-            unheard = any(self.sent[id].state is not Delivery.ACCEPTED for id in posted)
+            unheard = any(self.state_of(self.sent[id]) is not ACCEPTED for id in posted)
             waiting = await api.waiting() if unheard else []
             messages = await self._unsettled(api)
             if running and messages and messages[-1].role == "idle":  # It ended as we read.
                 running = api.session in await api.active()
-            self.running = running
+            if running:
+                self._turn.apply(OUTPUT)
+                self._turn.retry = await api.retrying(messages)
+            else:
+                self._rest(messages)
             if messages:
                 last = messages[-1]
                 self._prompted_at = last.created / 1000 if last.role == "user" else 0
@@ -115,9 +155,9 @@ class Mirror:
             if live - {request.id for request in self.requests}:  # Now with their tools' input.
                 requests = await api.requests(lambda id: self._is_ours(api, id), self._calls)
             self.requests = [request for request in requests if request.id in live]
-            for id in posted:
+            for id in posted & self.sent.keys():
                 # V1 keeps a steer that an interrupt overtook, but starts no turn for it.
-                overtaken = heard[-1:] == [id] and self.sent[id].state is Delivery.QUEUED
+                overtaken = heard[-1:] == [id] and self.state_of(self.sent[id]) is QUEUED
                 if id in heard and not (overtaken and not running):
                     self._follow_turn(id, messages[heard.index(id) + 1 :])
                 else:
@@ -126,7 +166,7 @@ class Mirror:
             self._advance(messages[: len(heard)])
 
     async def _unsettled(self, api: Dialect) -> list[Said]:
-        inherited = self._memory.get("inherited") or 0
+        inherited = int(self._report.memory.inherited or 0)
         messages, reached = await api.history(
             lambda said: said.id == self._settled or said.created <= inherited
         )
@@ -143,7 +183,7 @@ class Mirror:
             heard.append(said.id)
             self._calls |= said.calls
             for entry in said.entries:
-                self._report.record(entry)
+                self._report.add_entry(entry)
             # One that a crash cut short is never done, but later ones are.
             superseded = any(later.role == "assistant" for later in messages[index + 1 : index + 9])
             if self.running and not said.done and not superseded:
@@ -152,29 +192,32 @@ class Mirror:
 
     def _follow_turn(self, id: str, later: list[Said]) -> None:
         sent = self.sent[id]
-        if sent.state is not Delivery.ACCEPTED or sent.receipt.entry:
-            self._move(sent, Delivery.ACCEPTED, entry=id)
+        self._move(sent, ACCEPT, entry=id)
         ending = ending_after(later, idle=not self.running)
         if not ending and (sent.end_seen or self._overdue(sent)) and self._quiet:
             ending = (Outcome.FAILED, sent.error) if sent.error else (Outcome.INTERRUPTED, "")
         if ending:
             del self.sent[id]
-            self._report.finish(sent.receipt.id, *ending)
+            self._turn.take(sent.id)
+            self._turn.close(*ending)
 
     async def _follow_unheard(self, api: Dialect, id: str, on_server: bool) -> None:
         sent = self.sent[id]
-        due = sent.state is Delivery.QUEUED and not sent.nudged
-        if on_server and self.running and (sent.behind_a_turn or self._overdue(sent)):
-            self._move(sent, Delivery.QUEUED)
+        state, of_last_run, sent.of_last_run = self.state_of(sent), sent.of_last_run, False
+        due = state is QUEUED and not sent.nudged
+        if of_last_run and not on_server and state is not UNKNOWN:
+            del self.sent[id]  # It never arrived, so it is sent again.
+        elif on_server and self.running and (sent.behind_a_turn or self._overdue(sent)):
+            self._move(sent, ENQUEUE)
         elif on_server and self._quiet and (due or self._overdue(sent)):
             # After an interrupt or a restart, it would wait there until another prompt came.
             sent.since, sent.nudged = time.monotonic(), True
-            await api.prompt(id, sent.receipt.text, True, self._chosen())
+            await api.prompt(id, sent.text, True, self._chosen())
         elif not on_server and sent.error:
             del self.sent[id]
-            self._move(sent, Delivery.FAILED, reason=Reason.REFUSED, detail=sent.error)
-        elif not on_server and sent.state is Delivery.QUEUED:
-            self._move(sent, Delivery.UNKNOWN, reason=Reason.DROPPED)
+            self._move(sent, REFUSE, reason=Reason.REFUSED, detail=sent.error)
+        elif not on_server and state is QUEUED:
+            self._move(sent, DOUBT, reason=Reason.DROPPED)
 
     @property
     def _quiet(self) -> bool:
@@ -184,10 +227,25 @@ class Mirror:
     def _overdue(self, sent: Sent) -> bool:
         return time.monotonic() - sent.since > _GRACE
 
-    def _move(self, sent: Sent, state: Delivery, **changes: object) -> None:
-        if state is not sent.state:
-            sent.state, sent.since = state, time.monotonic()
-        self._report.progress(sent.receipt.id, state, **changes)
+    def _move(self, sent: Sent, event: Event, **changes: object) -> None:
+        before = self._queue.state_of(sent.id)
+        self._queue.apply(sent.id, event, **changes)
+        if (message := self._queue.get(sent.id)) and message.state is not before:
+            sent.written_at, sent.since = message.written_at, time.monotonic()
+
+    def _rest(self, messages: list[Said]) -> None:
+        """The last turn may be a person's, or too short for us to have seen it running."""
+        prompts = [n for n, said in enumerate(messages) if said.role == "user"]
+        later = messages[max(prompts, default=-1) + 1 :]
+        is_new = later and later[-1].created > self._closed_until
+        if is_new and (ending := ending_after(later, idle=True)):
+            self._closed_until = later[-1].created
+            self._turn.close(*ending)
+            status = next((said.status for said in reversed(later) if said.status), None)
+            if ending[0] is Outcome.FAILED and (blocked := blocked_by(status, ending[1])):
+                self._turn.block(blocked, time.time())
+        if self.running:
+            self._turn.rest(time.time())
 
     def _advance(self, heard: list[Said]) -> None:
         for said in heard:

@@ -1,47 +1,35 @@
 """A conversation as OpenCode keeps it with no server running: its database, and its exports."""
 
+import asyncio
 import json
 import os
 import sqlite3
 import subprocess
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from contextlib import closing, suppress
 from pathlib import Path
 
-from termdrive.agents.opencode.messages import Said, from_v1, from_v2, message_of
+from termdrive.agents.opencode.messages import Said, from_v1, from_v2
 from termdrive.agents.protocol import Context
-from termdrive.agents.served import ServedAgent
 from termdrive.errors import TermdriveError
 from termdrive.hosts.shims import unwrap
-from termdrive.values import Entry, Json
+from termdrive.memory import Memory
 
 _WHERE = "WHERE session_id = ? AND time_created >= ?"
 # Without --standalone, V2 leaves a background service running.
-_EXPORT = {1: ["export"], 2: ["session", "export", "--standalone"]}
+EXPORT = {1: ["export"], 2: ["session", "export", "--standalone"]}
 _IMPORT = {1: ["import"], 2: ["session", "import", "--standalone"]}
 
 
-class KeptByOpenCode(ServedAgent):
-    @classmethod
-    def saved_entries(cls, memory: Json) -> Iterator[Entry]:
-        return (entry for said in read(memory) for entry in said.entries)
-
-    @classmethod
-    def can_fork(cls, last: Entry, following: Entry | None) -> bool:
-        return following is None or message_of(following.id) != message_of(last.id)
-
-    @classmethod
-    def export(cls, memory: Json, program: str, env: Mapping[str, str]) -> Json:
-        export = [program, *_EXPORT[memory["dialect"]], memory["conversation"]]
-        exported = json.loads(run_opencode(export, env, None))
-        kept = {key: memory.get(key) for key in ("conversation", "dialect", "inherited")}
-        return {"memory": kept, "export": exported}
-
-
-def take_in(context: Context, dialect: int) -> None:
+async def take_in(context: Context, dialect: int) -> None:
     """Import a conversation that was handed to this machine."""
-    if not (arrived := context.memory.get("arrived")):
+
+    async def run(*arguments: str) -> None:
+        argv = [context.program, *arguments]
+        await asyncio.to_thread(run_opencode, argv, context.env, context.spec.cwd)
+
+    if not (arrived := context.memory.arrived):
         return
     if arrived["memory"]["dialect"] != dialect:
         raise TermdriveError("OpenCode V1 and V2 cannot read each other; install the same there.")
@@ -50,10 +38,11 @@ def take_in(context: Context, dialect: int) -> None:
     if dialect == 2:  # It keeps an older copy, from an earlier stay here, in place of the new.
         delete = ["session", "delete", "--standalone", arrived["memory"]["conversation"]]
         with suppress(TermdriveError):
-            run_opencode([context.program, *delete], context.env, context.spec.cwd)
-    run_opencode([context.program, *_IMPORT[dialect], str(file)], context.env, context.spec.cwd)
+            await run(*delete)
+    await run(*_IMPORT[dialect], str(file))
     file.unlink()
-    context.report.remember(arrived=None, **arrived["memory"])
+    kept = {key: arrived["memory"][key] for key in ("conversation", "dialect", "inherited")}
+    context.report.remember(arrived=None, **kept)
 
 
 def run_opencode(argv: list[str], env: Mapping[str, str], cwd: str | None) -> bytes:
@@ -79,15 +68,15 @@ def database(env: Mapping[str, str]) -> str:
     return os.path.join(data, "opencode", env.get("OPENCODE_DB") or "opencode.db")
 
 
-def read(memory: Json, since: int = 0) -> list[Said]:
+def read(memory: Memory, since: int = 0) -> list[Said]:
     """The session's own messages, from the time `since` on."""
-    path = Path(memory.get("database") or "")
-    if not (memory.get("conversation") and path.is_file()):
+    path = Path(memory.database or "")
+    if not (memory.conversation and path.is_file()):
         return []
-    values = (memory["conversation"], max(since, (memory.get("inherited") or 0) + 1))
+    values = (memory.conversation, max(since, int(memory.inherited or 0) + 1))
     try:
         with closing(sqlite3.connect(f"{path.as_uri()}?mode=ro", uri=True)) as db:
-            return _v1(db, values) if memory["dialect"] == 1 else _v2(db, values)
+            return _v1(db, values) if memory.dialect == 1 else _v2(db, values)
     except sqlite3.Error as error:
         raise TermdriveError(f"Cannot read OpenCode's history in {path}: {error}.") from None
 

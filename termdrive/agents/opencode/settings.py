@@ -7,6 +7,7 @@ from dataclasses import replace
 from termdrive.agents.opencode import rules
 from termdrive.agents.opencode.dialect import Catalog, Dialect, Selection
 from termdrive.agents.protocol import Context
+from termdrive.agents.served import not_offered
 from termdrive.errors import TermdriveError
 from termdrive.spec import MODES, find_choice
 from termdrive.values import Control, Effect, Model
@@ -84,8 +85,7 @@ class Settings:
             await self.refresh(api)
         choices, now = self._choices(name), self.effective
         if (found := find_choice(value, choices)) is None:
-            detail = f"OpenCode offers: {', '.join(choices[:40]) or 'none'}."
-            return Control(name, value, Effect.UNSUPPORTED, detail, choices)
+            return not_offered("OpenCode", name, value, choices)
         if name == "model":
             efforts = next(model.efforts for model in self.catalog.models if model.id == found)
             wanted = replace(

@@ -1,15 +1,20 @@
 """The routes of OpenCode 1."""
 
 from collections.abc import AsyncIterator, Mapping
+from contextlib import suppress
 from functools import partial
 
+from termdrive.agents.opencode.client import NotFound
 from termdrive.agents.opencode.dialect import PAGE, Catalog, Dialect, IsOurs, Selection
 from termdrive.agents.opencode.messages import Said, as_claude_would, from_v1
 from termdrive.agents.opencode.rules import Rule
 from termdrive.agents.requests import Permission, Questions, Request, page_of
+from termdrive.agents.served import retry_for
 from termdrive.config import McpServer
 from termdrive.errors import TermdriveError
-from termdrive.values import Entry, Json, Model
+from termdrive.values import Blocked, Entry, Json, Model
+
+_REJECT = {"reply": "reject"}
 
 
 class V1(Dialect):
@@ -41,6 +46,14 @@ class V1(Dialect):
         statuses = await self.client.get("/session/status")
         return [session for session, status in statuses.items() if status["type"] != "idle"]
 
+    async def retrying(self, messages: list[Said]) -> Blocked | None:
+        if messages and messages[-1].entries and messages[-1].role == "assistant":
+            return None
+        match (await self.client.get("/session/status")).get(self.session):
+            case {"type": "retry", "message": message, "next": due}:
+                return retry_for(None, message, due / 1000)
+        return None
+
     async def requests(self, is_ours: IsOurs, calls: Mapping[str, Entry]) -> list[Request]:
         found: list[Request] = []
         for asked in await self.client.get("/permission"):
@@ -58,8 +71,8 @@ class V1(Dialect):
                 found.append(Questions(asked["id"], pages, partial(self._reply, asked["id"])))
         return found
 
-    async def _allow(self, id: str, decision: str) -> None:
-        await self.client.post(f"/permission/{id}/reply", {"reply": decision})
+    async def _allow(self, id: str, decision: str, why: str | None) -> None:
+        await self.client.post(f"/permission/{id}/reply", {"reply": decision, "message": why})
 
     async def _reply(self, id: str, answers: list[list[str]]) -> None:
         await self.client.post(f"/question/{id}/reply", {"answers": answers})
@@ -109,6 +122,12 @@ class V1(Dialect):
 
     async def interrupt(self) -> None:
         await self.client.post(f"{self.path}/abort")
+        # They would stay listed, and in the TUI.
+        for kind, route, body in (("question", "reject", None), ("permission", "reply", _REJECT)):
+            for asked in await self.client.get(f"/{kind}"):
+                if asked["sessionID"] == self.session:
+                    with suppress(NotFound):
+                        await self.client.post(f"/{kind}/{asked['id']}/{route}", body)
 
     async def compact(self, selection: Selection) -> None:
         await self.client.post(f"{self.path}/summarize", _chosen(selection)["model"], patient=True)

@@ -6,15 +6,17 @@ from contextlib import suppress
 from functools import partial
 from typing import Any
 
+from termdrive.agents.forms import typed
 from termdrive.agents.opencode import rules
 from termdrive.agents.opencode.client import NotFound
 from termdrive.agents.opencode.dialect import PAGE, Catalog, Dialect, IsOurs, Selection
-from termdrive.agents.opencode.messages import Said, as_claude_would, from_v2
+from termdrive.agents.opencode.messages import Said, as_claude_would, error_text, from_v2, status_of
 from termdrive.agents.opencode.rules import Rule
 from termdrive.agents.requests import Page, Permission, Questions, Request
+from termdrive.agents.served import retry_for
 from termdrive.config import McpServer
 from termdrive.errors import TermdriveError
-from termdrive.values import Entry, Json, Model
+from termdrive.values import Blocked, Entry, Json, Model
 
 _MCP_SECONDS = 30
 _TOOLS_LISTED_SECONDS = 1.0
@@ -50,6 +52,11 @@ class V2(Dialect):
     async def active(self) -> list[str]:
         return list(await self._get("/api/session/active"))
 
+    async def retrying(self, messages: list[Said]) -> Blocked | None:
+        if not (retry := messages and messages[-1].retry):
+            return None
+        return retry_for(status_of(retry["error"]), error_text(retry["error"]), retry["at"] / 1000)
+
     async def requests(self, is_ours: IsOurs, calls: Mapping[str, Entry]) -> list[Request]:
         found: list[Request] = []
         for session in [session for session in await self.active() if await is_ours(session)]:
@@ -66,15 +73,16 @@ class V2(Dialect):
                 found.append(Questions(form["id"], [*map(_page, form["fields"])], reply))
         return found
 
-    async def _allow(self, path: str, decision: str) -> None:
-        await self.client.post(f"{path}/reply", {"decision": decision})
+    async def _allow(self, path: str, decision: str, why: str | None) -> None:
+        await self.client.post(f"{path}/reply", {"decision": decision, "message": why})
 
     async def _reply(self, path: str, fields: list[Json], answers: list[list[str]]) -> None:
         answer: Json = {}
         for field, labels in zip(fields, answers, strict=True):
             known = {option["label"]: option["value"] for option in field.get("options", [])}
             values = [known.get(label, label) for label in labels]
-            answer[field["key"]] = values if field["type"] == "multiselect" else values[0]
+            many = field["type"] == "multiselect"
+            answer[field["key"]] = values if many else typed(field["type"], values[0])
         await self.client.post(f"{path}/reply", {"answer": answer})
 
     async def catalog(self) -> Catalog:
@@ -160,6 +168,10 @@ def _name(model: Json) -> str:
 
 
 def _page(field: Json) -> Page:
-    labels = [option["label"] for option in field.get("options", [])]
+    options = field.get("options", [])
+    labels = ["Yes", "No"] if field["type"] == "boolean" else [one["label"] for one in options]
+    about = [option.get("description") or "" for option in options]
     title = field.get("description") or field.get("title") or field["key"]
-    return Page(title, labels, field["type"] == "multiselect", field.get("custom", not labels))
+    return Page(
+        title, labels, field["type"] == "multiselect", field.get("custom", not labels), about
+    )

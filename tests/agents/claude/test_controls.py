@@ -4,7 +4,7 @@ import pytest
 
 import termdrive
 from support import tools
-from support.waiting import dialog_of, said, until
+from support.waiting import answer, dialog_of, said, until
 
 
 def outcomes(results):
@@ -36,7 +36,10 @@ def test_during_a_turn_they_wait_and_apply_before_the_next_prompt(claude, model)
 def test_what_has_no_session_only_route_applies_at_resume(box, model):
     box.env["TERMDRIVE_CLAUDE_PATH"] = tools.claude(tools.OLDER_CLAUDE)
     session = box.start(host="pty")
-    assert outcomes(session.set(model="claude-custom", effort="low")) == ["needs_restart"] * 2
+    assert (
+        outcomes(session.set(model="claude-custom", effort="low", force=True))
+        == ["needs_restart"] * 2
+    )
     assert any("next resume" in text for text in said(session, "notice"))
     assert outcomes(session.set(model="sonnet")) == ["applied"]
     session.stop()
@@ -90,7 +93,7 @@ def test_a_mode_changes_during_a_turn_but_never_through_a_dialog(claude, box, mo
     claude.send(f"[[write {box.project / 'two'}]]")
     dialog_of(claude, "permission")
     assert outcomes(claude.set(mode="plan")) == ["scheduled"]
-    claude.answer("reject")
+    answer(claude, "reject")
     assert claude.wait(30).mode == "plan"
     assert not (box.project / "two").exists()
 

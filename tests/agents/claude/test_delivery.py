@@ -12,6 +12,8 @@ import pytest
 import termdrive
 from support.waiting import said, until
 
+pytestmark = pytest.mark.usefixtures("account")
+
 EXACT = [
     "plain words",
     "def f():\n\treturn 1\n\n\t\t# tabs",
@@ -71,7 +73,7 @@ def test_what_claude_would_act_on_arrives_as_words_and_the_receipt_says_how(box,
 def test_a_signed_in_account_never_gets_a_paste(box, model):
     box.claude_state(oauthAccount={"emailAddress": "someone@example.com"})
     session = box.start(host="pty")
-    used = Path(session._link.record().run.sockets, "editor")
+    used = Path(session._link.load().run.sockets, "editor")
     before = used.stat().st_mtime_ns
     session.ask("short and plain", timeout=30)
     assert used.stat().st_mtime_ns > before
@@ -97,6 +99,9 @@ def test_a_late_enter_delivers_once(box, lossy, model):
 
 
 @pytest.mark.posix
+@pytest.mark.parametrize(
+    "account", ["token"], indirect=True
+)  # On the editor route, a stall delays.
 def test_with_no_evidence_a_message_is_unknown_and_only_retry_sends_it(claude, model, cli):
     pid = claude.status().pid
     os.kill(pid, signal.SIGSTOP)
@@ -192,8 +197,10 @@ def test_hooks_do_not_go_through_a_proxy(box, model):
     assert box.start(host="pty").ask("hello", timeout=30).text == "Noted."
 
 
-def test_with_ctrl_g_unbound_text_is_pasted_and_the_receipt_says_what_changed(box, model):
-    bindings = {"bindings": [{"context": "Chat", "bindings": {"ctrl+g": None}}]}
+def test_with_no_key_for_the_editor_text_is_pasted_and_the_receipt_says_what_changed(box, model):
+    bindings = {
+        "bindings": [{"context": "Chat", "bindings": {"ctrl+g": None, "ctrl+x ctrl+e": None}}]
+    }
     (box.home / ".claude/keybindings.json").write_text(json.dumps(bindings))
     message = box.start(host="pty").send("a\tb\nc")
     message.wait(30)

@@ -10,7 +10,9 @@ import pytest
 
 import termdrive
 from support import tools
-from support.waiting import dialog_of, until
+from support.waiting import answer, dialog_of, until
+
+pytestmark = pytest.mark.usefixtures("account")
 
 
 def test_trust_is_asked_by_default_and_remembered_on_request(box, version, cli):
@@ -51,7 +53,7 @@ def test_always_never_picks_an_option_that_changes_the_mode(box, version):
     session.send(f"[[write {box.project / 'new.txt'}]]")
     dialog = dialog_of(session, "permission")
     with pytest.raises(termdrive.TermdriveError, match="leaves the mode"):
-        session.answer("always")
+        answer(session, "always")
     assert session.status().dialog.id == dialog.id
 
 
@@ -63,9 +65,9 @@ def test_always_is_refused_where_allowing_a_folder_would_change_the_mode(box, re
     dialog_of(session, "permission")
     if release == tools.OLDER_CLAUDE:
         with pytest.raises(termdrive.TermdriveError, match="leaves the mode"):
-            session.answer("always")
+            answer(session, "always")
     else:
-        session.answer("always")
+        answer(session, "always")
         assert session.wait(30).mode == "default"
 
 
@@ -78,11 +80,10 @@ def test_a_late_answer_never_lands_on_the_next_dialog(claude, attach, box, cli):
     person.sees("╌\n touch two")
     cli("ls")
     list(termdrive.connect("api").events(follow=True, timeout=0.1))
-    assert "answered at the keyboard" in cli("answer", "api", "once", code=1).stderr
-    cli("status", "api")
-    for id in (None, first.id):
-        with pytest.raises(termdrive.TermdriveError, match="is closed"):
-            claude.answer("once", dialog=id)
+    second = cli("status", "api", "--json").json["dialog"]["id"]
+    assert f"answer api once --dialog {second}" in cli("answer", "api", "once", code=2).stderr
+    with pytest.raises(termdrive.TermdriveError, match="is closed"):
+        claude.answer("once", dialog=first.id)
     assert not (box.project / "two").exists()
 
 
@@ -93,7 +94,7 @@ def test_a_dialog_over_a_draft_is_not_answered_through_it(claude, attach, model)
     model.release()
     dialog_of(claude, "permission")
     with pytest.raises(termdrive.TermdriveError, match="draft has the keyboard"):
-        claude.answer("once")
+        answer(claude, "once")
     assert claude.status().draft == "my words"
 
 
@@ -103,7 +104,7 @@ def test_questions_take_a_label_several_labels_free_text_and_pages(box, version,
     def answered(script, *options, text=None):
         message = session.send(script)
         dialog = dialog_of(session, "question")
-        session.answer(*options, text=text)
+        answer(session, *options, text=text)
         message.wait(30)
         return dialog, session.transcript()[-2].output
 
@@ -122,10 +123,10 @@ def test_questions_take_a_label_several_labels_free_text_and_pages(box, version,
 def test_pages_can_be_answered_one_at_a_time(claude):
     message = claude.send("[[askmany One?|A|B || Two?|C|D]]")
     dialog_of(claude, "question")
-    assert claude.answer("A", "B").dialog.title == "Two?"
+    assert answer(claude, "A", "B").dialog.title == "Two?"
     with pytest.raises(termdrive.TermdriveError, match="names no single option"):
-        claude.answer("nothing like it")
-    claude.answer("D")
+        answer(claude, "nothing like it")
+    answer(claude, "D")
     assert message.wait(30).text == "Finished."
 
 
@@ -141,7 +142,7 @@ def test_an_answer_with_a_part_that_fits_nowhere_presses_nothing(claude, script,
     claude.send(f"[[{script}]]")
     dialog = dialog_of(claude, "question")
     with pytest.raises(termdrive.TermdriveError, match=r"No question takes|no single option"):
-        claude.answer(*options, text=text)
+        answer(claude, *options, text=text)
     assert claude.status().dialog == dialog
     assert "✔]" not in claude.screen()
 
@@ -149,7 +150,7 @@ def test_an_answer_with_a_part_that_fits_nowhere_presses_nothing(claude, script,
 def test_a_picker_that_a_command_opened_is_shown_and_can_be_cancelled(claude, cli):
     assert "OPTION|cancel" in cli("command", "api", "theme").stderr
     message = claude.send("behind it")
-    cli("answer", "api", "cancel")
+    cli("answer", "api", "cancel", "--dialog", "any")
     assert message.wait(30).text == "Noted."
 
 
@@ -162,10 +163,10 @@ def test_a_plan_is_sent_back_with_words_or_approved(box, version, model):
     model.on("shorter please", "[[plan]]")
     session.send("[[plan]] [[plan]]")
     dialog_of(session, "plan")
-    session.answer(text="shorter please")
+    answer(session, text="shorter please")
     until(lambda: "shorter please" in model.requests[-1].text)
     options = dialog_of(session, "plan").options
-    session.answer(next(o for o in options if "manually" in o or o == "Yes"))
+    answer(session, next(o for o in options if "manually" in o or o == "Yes"))
     assert session.wait(30).mode != "plan"
 
 
@@ -194,5 +195,5 @@ def test_a_question_in_plan_mode_has_its_own_title(box, version):
     session = box.start(host="pty", mode="plan")
     message = session.send("[[ask Colour?|Red|Blue || Size?|S|L]]")
     assert dialog_of(session, "question").title == "Colour?"
-    session.answer("Blue", "L")
+    answer(session, "Blue", "L")
     assert message.wait(30).text == "Finished."

@@ -141,7 +141,7 @@ def test_a_draft_outlives_a_killed_runner_unless_it_was_sent(claude, attach, box
         return [claude.status().draft, claude.resume(box.env).draft]
 
     def stored():
-        return claude._link.record().memory.get("shown_draft")
+        return claude._link.load().memory.shown_draft
 
     attach(claude).drafts(claude, "half a thought")
     until(stored)
@@ -171,7 +171,7 @@ def test_a_screen_that_blocks_a_message_as_unknown_is_saved(claude, attach, cli)
     saved = until(lambda: claude.status().unknown_screen)
     assert saved in cli("status", "api").stdout
     assert '"composer": "absent"' in cli("classify", saved).stdout
-    assert "not know this dialog" in cli("answer", "api", "1", code=1).stderr
+    assert "not know this dialog" in cli("answer", "api", "1", "--dialog=any", code=1).stderr
 
 
 def test_once_the_agent_has_exited_a_send_is_an_error(claude, attach, cli, running):

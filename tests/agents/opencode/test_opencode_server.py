@@ -11,7 +11,7 @@ import psutil
 import pytest
 
 import termdrive
-from support.waiting import dialog_of, said, until
+from support.waiting import answer, dialog_of, said, until
 
 pytestmark = pytest.mark.parametrize("start", ["opencode-v1", "opencode-v2"], indirect=True)
 
@@ -95,7 +95,7 @@ def test_modes_are_rulesets_that_never_lift_the_users_denials(start, box):
     session.set(mode="default")
     session.send(f"[[write {box.project / 'asked'}]]")
     assert dialog_of(session, "permission").input["file_path"].endswith("asked")
-    session.answer("reject")
+    answer(session, "reject")
     session.wait(30)
     session.set(mode="acceptEdits")
     session.ask(f"[[write {box.project / 'edited'}]]", timeout=30)
@@ -131,7 +131,7 @@ def test_commands_diff_and_a_subagents_permission(start, box, model, cli):
     model.on("delegate", f"[[tool {tool} {json.dumps(job)}]]")
     message = session.send("delegate")
     assert dialog_of(session, "permission").input["command"] == "touch below"
-    session.answer("once")
+    answer(session, "once")
     message.wait(30)
     assert (box.project / "below").exists()
 

@@ -1,0 +1,176 @@
+"""Answers Claude's open dialog at the keyboard, by label. The caller holds the person's keys."""
+
+import re
+
+from termdrive.agents.choices import ALWAYS, ONCE, REJECT, find_option, require_one, require_option
+from termdrive.agents.claude.dialogs import is_keyed
+from termdrive.agents.claude.prose import prepare
+from termdrive.agents.claude.shown import FREE_TEXT, Shown, text_row
+from termdrive.agents.requests import ONLY_A_REJECTION, Pick, deal
+from termdrive.core.tools import Tool
+from termdrive.driver.dialogs import Chooser, identity, place_of
+from termdrive.driver.driver import Driver
+from termdrive.driver.keymap import ENTER, SHIFT_TAB, SPACE, TAB
+from termdrive.errors import TermdriveError
+from termdrive.hosts.keys import PASTE_END, PASTE_START
+from termdrive.recognizers.reading import DialogKind, Draft, Panel
+from termdrive.spec import POLICIES
+
+_CHANGES_MODE = re.compile(r"switch to|\bmode\b|all edits|accept edits|shift\+tab|bypass")
+_SUBMIT = "Submit answers"
+_CANCEL = "cancel"
+_ASKS_WHY = "No, and tell Claude"
+
+
+async def answer(
+    driver: Driver, shown: Shown, choices: list[str], text: str | None, has_twin: bool = False
+) -> None:
+    """`has_twin`: the next dialog may look just like this one, so no key is pressed twice."""
+    panel = shown.panel
+    if panel.kind is DialogKind.OTHER or not panel.options:
+        raise TermdriveError("termdrive does not know this dialog; answer it after `attach`.")
+    require_no_draft(driver)
+    if panel.kind is DialogKind.QUESTION:
+        return await _answer_pages(driver, _picks(shown, choices, text))
+    if panel.kind is DialogKind.TRUST and panel.options[0].checked is not None:
+        return await _enable(driver, panel, choices)
+    if text is not None and panel.kind is not DialogKind.PERMISSION:
+        return await _write_in(driver, panel, text)
+    choice = require_one(choices)
+    if panel.kind is DialogKind.PICKER and choice.lower() == _CANCEL:
+        return await press_once(driver, panel, driver.keymap().dismiss)
+    index = _option(panel, choice, shown.tool)
+    if is_keyed(panel):
+        return await press_once(driver, panel, SHIFT_TAB if index else ENTER)
+    chooser = Chooser(driver, panel)
+    if text is not None:
+        await _give_reason(driver, chooser, index, text)
+    await chooser.commit(place_of(panel, index), once=has_twin)
+
+
+def require_no_draft(driver: Driver) -> None:
+    if isinstance(driver.reading.composer, Draft):
+        raise TermdriveError(
+            "A draft has the keyboard, so nothing was answered; see `termdrive clear`."
+        )
+
+
+async def press_once(driver: Driver, panel: Panel, key: bytes | None) -> None:
+    driver.press(key)
+    await driver.expect(
+        "the dialog to close", lambda r: not r.dialog or identity(r.dialog) != identity(panel)
+    )
+
+
+async def _give_reason(driver: Driver, chooser: Chooser, row: int, text: str) -> None:
+    def label() -> str:
+        return chooser.panel.labels[row]
+
+    if not label().startswith("No"):
+        raise TermdriveError(ONLY_A_REJECTION)
+    await chooser.focus(place_of(chooser.panel, row))
+    if label() == "No":
+        driver.press(TAB)
+        await driver.expect("the row to take a reason", lambda _: label() != "No", 3)
+    if not label().startswith(_ASKS_WHY):
+        raise TermdriveError("The dialog already holds a person's text; see `attach`.")
+    _paste(driver, text)
+    await driver.expect("our text to show", lambda _: not label().startswith(_ASKS_WHY))
+
+
+async def _enable(driver: Driver, panel: Panel, choices: list[str]) -> None:
+    """A list of a project's MCP servers."""
+    words, boxes = [choice.lower() for choice in choices], range(len(panel.options))
+    if words == ["reject"]:
+        return await press_once(driver, panel, driver.keymap().dismiss)
+    wanted = boxes if words == ["accept"] else [require_option(c, panel.labels) for c in choices]
+    chooser = Chooser(driver, panel)
+    for index in boxes:
+        await _set_box(driver, chooser, index, index in wanted)
+    has_button = "enter to confirm" not in panel.hints.lower()
+    await chooser.commit(len(boxes) if has_button else 0)
+
+
+async def _answer_pages(driver: Driver, picks: list[Pick]) -> None:
+    for pick in picks:
+        panel = driver.reading.dialog
+        if panel is None or panel.kind is not DialogKind.QUESTION:
+            raise TermdriveError("The questions closed midway; see `termdrive status`.")
+        if any(option.checked is not None for option in panel.options):
+            await _tick(driver, Chooser(driver, panel), pick)
+        elif pick.text is not None:
+            await _write_in(driver, panel, pick.text)
+        else:
+            await Chooser(driver, panel).commit(pick.indexes[0])
+    if (review := driver.reading.dialog) and review.labels[:1] == [_SUBMIT]:
+        await Chooser(driver, review).commit(0)
+
+
+async def _tick(driver: Driver, chooser: Chooser, pick: Pick) -> None:
+    boxes = [n for n, option in enumerate(chooser.panel.options) if option.checked is not None]
+    for index in boxes[:-1]:  # The last box is the row for free text.
+        await _set_box(driver, chooser, index, index in pick.indexes)
+    if pick.text is not None:
+        await _type(driver, chooser, boxes[-1], pick.text)
+    await chooser.commit(len(boxes))
+
+
+async def _set_box(driver: Driver, chooser: Chooser, index: int, checked: bool) -> None:
+    if chooser.panel.options[index].checked != checked:
+        await chooser.focus(index)
+        driver.press(SPACE)
+        await driver.expect(
+            "the box to change", lambda _: chooser.panel.options[index].checked == checked
+        )
+
+
+async def _write_in(driver: Driver, panel: Panel, text: str) -> None:
+    if (row := text_row(panel)) is None:
+        raise TermdriveError("This dialog has no empty row for text; see `termdrive status`.")
+    chooser = Chooser(driver, panel)
+    await _type(driver, chooser, row, text)
+    await chooser.commit(place_of(panel, row))
+
+
+async def _type(driver: Driver, chooser: Chooser, row: int, text: str) -> None:
+    if text_row(chooser.panel) != row:
+        raise TermdriveError("The dialog already holds a person's text; see `attach`.")
+    await chooser.focus(place_of(chooser.panel, row))
+    _paste(driver, text)
+    await driver.expect(
+        "our text to show", lambda _: not chooser.panel.labels[row].startswith(FREE_TEXT)
+    )
+
+
+def _paste(driver: Driver, text: str) -> None:
+    driver.press(PASTE_START + prepare(f"x{text}").text[1:].encode() + PASTE_END)
+
+
+def _picks(shown: Shown, choices: list[str], text: str | None) -> list[Pick]:
+    """All of an answer is checked before a key is pressed. The tool tells of the later pages."""
+    pages, row = shown.pages(), text_row(shown.panel)
+    row = None if row is None else place_of(shown.panel, row)
+    if choices and text is not None and row is not None:
+        choices = choices[:-1] if find_option(choices[-1], pages[0].options) == row else choices
+    picks = deal(pages, choices, text)
+    if row in picks[0].indexes:
+        raise TermdriveError("That option takes your own words; give them with --text.")
+    return picks
+
+
+def _option(panel: Panel, choice: str, tool: Tool | None) -> int:
+    labels, word = panel.labels, choice.lower()
+    if panel.kind in POLICIES and (starts := POLICIES[panel.kind][1].get(word)):
+        choice = next((label for label in labels if label.startswith(starts)), choice)
+        return require_option(choice, labels)
+    if panel.kind is not DialogKind.PERMISSION or word not in (ONCE, ALWAYS, REJECT):
+        return require_option(choice, labels)
+    # Where no label owns up to the change of mode, "always allow access to" makes it unsaid.
+    unsaid = (tool is None or tool.suggests_mode) and not any(map(_CHANGES_MODE.search, labels))
+    for index, label in enumerate(labels):
+        changes_mode = _CHANGES_MODE.search(label) or (unsaid and "allow access" in label)
+        lasting = label.startswith("Yes, ") and not changes_mode
+        if {ONCE: label == "Yes", ALWAYS: lasting, REJECT: label.startswith("No")}[word]:
+            return index
+    why = " that leaves the mode as it is" if word == ALWAYS else ""
+    raise TermdriveError(f"This dialog has no {word!r} option{why}; they are: {'; '.join(labels)}.")
