@@ -13,5 +13,7 @@ def permission(spec: Spec, mode: str | None, tool: str) -> str | None:
     """The answer to a tool that asks, or None if it is for a person to give."""
     if spec.permissions == "ask":
         return None
-    forbidden = mode == "plan" and tool not in _ONLY_READ
+    # OpenCode's own rules deny every edit in plan mode, but of its plans.
+    is_a_plan = spec.agent == "opencode" and tool in ("Write", "Edit")
+    forbidden = mode == "plan" and tool not in _ONLY_READ and not is_a_plan
     return REJECT if spec.permissions == "reject" or forbidden else ONCE

@@ -91,6 +91,7 @@ class Reporter(Recorder, Protocol):
 
 @dataclass(frozen=True)
 class Context:
+    name: str
     spec: Spec
     profile: Profile
     program: str
@@ -234,6 +235,13 @@ def direct_to_loopback(env: Mapping[str, str]) -> dict[str, str]:
     proxied = any(name.lower() in ("http_proxy", "https_proxy", "all_proxy") for name in env)
     names = ("no_proxy", "NO_PROXY") if proxied and direct != "*" else ()
     return {**env, **dict.fromkeys(names, f"{direct},127.0.0.1".lstrip(","))}
+
+
+async def end_subprocess(process: asyncio.subprocess.Process) -> None:
+    await end_process(process.pid)
+    # Its pipes would outlive the loop, and `wait` would wait for whoever else has them open.
+    process._transport.close()  # type: ignore[attr-defined]
+    await process.wait()
 
 
 async def end_process(pid: int) -> None:

@@ -83,6 +83,7 @@ class Supervisor:
         patience = dict.fromkeys((SUBAGENT, WORKFLOW), math.inf)
         patience |= {COMMAND: _COMMAND_SECONDS} if stored.memory.owner else {}
         context = Context(
+            name=stored.name,
             spec=replace(stored.spec, cwd=stored.folder),
             profile=settings.profile(stored.spec.profile),
             program=env.pop("TERMDRIVE_PROGRAM", ""),

@@ -4,10 +4,11 @@ import os
 import subprocess
 import sys
 import zipfile
+import zlib
 
 from support.tools import conda, once
 
-_WHEELS = "pywinpty==2.0.15 psutil pyte typer colorama filelock platformdirs wcwidth".split()  # noqa: SIM905
+_WHEELS = "pywinpty==2.0.15 h11 psutil pyte typer colorama filelock platformdirs wcwidth".split()  # noqa: SIM905
 # Wine 8 lacks this library, from which pywinpty takes one function.
 _RANDOM = "LIBRARY bcryptprimitives.dll\nEXPORTS\nProcessPrng = advapi32.SystemFunction036\n"
 
@@ -27,7 +28,7 @@ def python():
         for wheel in folder.glob("*.whl"):
             zipfile.ZipFile(wheel).extractall(prefix / "Lib/site-packages")
 
-    once("windows-wheels", add_wheels)
+    once(f"windows-wheels-{zlib.crc32(str(_WHEELS).encode())}", add_wheels)
     return prefix / "python.exe"
 
 

@@ -40,7 +40,7 @@ class Follower:
             raise TermdriveError(
                 f"Claude's file of this conversation, {memory.transcript}, is gone or empty. Put "
                 "it back, or go on from termdrive's own transcript with "
-                "`termdrive fork NAME --strategy replay`."
+                f"`termdrive fork {context.name} --strategy replay`."
             )
         if memory.conversation and path:
             self.reader.go_to(memory.conversation, path, int(memory.inherited or 0))

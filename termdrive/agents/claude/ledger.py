@@ -139,20 +139,21 @@ class Ledger:
             self._take(sent)
             self._story = self._story or Story(now)
         if self._story or stop:
-            self._close(stop or next(reversed(self._stops), None), now)
+            self._close(next(iter(self._stops), None), now)
         self._stops.clear()
         self._turn.rest(now)
         return True
 
     def _is_told(self, stop: Stop | None) -> bool:
         # A turn can be over before Claude has saved its prompt, which a crash would then lose.
-        if self.unsaved_prompt:
+        if self.unsaved_prompt or len(self._stops) > 1:
             return False
         return self._story.is_whole(stop) if self._story else not (stop or self.last_prompt)
 
     def _is_all_in(self, stop: Stop) -> bool:
         plain = stop.outcome is Outcome.COMPLETED and not (stop.tasks or self._turn.background)
-        return plain and bool(self._story) and not self.unsaved_prompt
+        is_this_turns = bool(self._story) and len(self._stops) == 1
+        return plain and is_this_turns and not self.has_prompts_waiting
 
     def _give_up(self, since: float, now: float) -> None:
         """On what an idle Claude would have taken or saved by now."""

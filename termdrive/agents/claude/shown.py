@@ -22,7 +22,7 @@ class Shown:
     tool: Tool | None
     overlay: bool
     id: str = field(default_factory=lambda: f"d-{uuid.uuid4().hex[:8]}")
-    since: float = field(default_factory=time.monotonic)
+    since: float = field(default_factory=lambda: time.monotonic())
     policy_failed: bool = False
 
     @property

@@ -14,7 +14,7 @@ from typing import Any
 from websockets.asyncio.client import connect
 from websockets.exceptions import ConnectionClosed
 
-from termdrive.agents.protocol import Context, end_process
+from termdrive.agents.protocol import Context, end_subprocess
 from termdrive.errors import SessionExited, TermdriveError
 from termdrive.hosts.shims import unwrap
 from termdrive.values import Json
@@ -69,8 +69,7 @@ class AppServer:
 
     async def close(self) -> None:
         if self.process:
-            await end_process(self.process.pid)
-            await self.process.wait()
+            await end_subprocess(self.process)
 
     async def call(self, method: str, **parameters: Any) -> Any:
         id = next(self._numbers)

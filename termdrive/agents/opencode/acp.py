@@ -18,7 +18,7 @@ from termdrive.agents.opencode import rules, saved
 from termdrive.agents.opencode.launch_rules import with_mode
 from termdrive.agents.opencode.messages import Said, as_claude_would, ending_after
 from termdrive.agents.opencode.server import password_variables, users_password
-from termdrive.agents.protocol import Capability, Context, end_process
+from termdrive.agents.protocol import Capability, Context, end_subprocess
 from termdrive.agents.requests import Permission
 from termdrive.agents.served import ANSWER_SECONDS, ServedAgent, blocked_by, compacted, not_offered
 from termdrive.core.message import ACCEPT
@@ -118,8 +118,7 @@ class AcpOpenCode(ServedAgent):
 
     async def close(self) -> None:
         if self._process:
-            await end_process(self._process.pid)
-            await self._process.wait()
+            await end_subprocess(self._process)
             self._read()
 
     # What OpenCode calls

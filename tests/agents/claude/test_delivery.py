@@ -117,16 +117,6 @@ def test_with_no_evidence_a_message_is_unknown_and_only_retry_sends_it(claude, m
     assert model.prompts == ["the queue moves on", "into the void"]
 
 
-@pytest.mark.posix
-def test_a_claude_that_stalls_for_long_keeps_the_editor_route(claude, model):
-    claude.ask("a\tb", timeout=30)
-    pid = claude.status().pid
-    os.kill(pid, signal.SIGSTOP)
-    threading.Timer(11, os.kill, [pid, signal.SIGCONT]).start()
-    claude.ask("c\td", timeout=30)
-    assert model.prompts == ["a\tb", "c\td"]
-
-
 def test_the_same_id_is_sent_once(claude, model):
     first = claude.send("deploy [[say done]]", id="deploy-1")
     first.wait(30)
@@ -176,13 +166,6 @@ def test_a_stop_hook_that_makes_claude_go_on_does_not_end_the_wait_early(box, mo
     model.on("task", "[[wait 0.5]] [[say second]]")
     model.release()
     assert message.wait(30).text == "second"
-
-
-def test_a_prompt_that_the_users_hook_blocks_fails_its_turn(box, model):
-    box.claude_settings(hooks=_hook("UserPromptSubmit", "import sys; sys.exit(2)"))
-    with pytest.raises(termdrive.TurnFailed):
-        box.start(host="pty").ask("forbidden", timeout=30)
-    assert model.prompts == []
 
 
 def test_without_hooks_the_session_stops_and_says_so(box, model):

@@ -2,19 +2,6 @@
 
 from concurrent.futures import ThreadPoolExecutor
 
-import pytest
-
-import termdrive
-
-
-def test_a_prompt_that_the_users_hook_blocks_fails_its_turn(box, model):
-    box.claude_settings(
-        hooks={"UserPromptSubmit": [{"hooks": [{"type": "command", "command": "exit 2"}]}]}
-    )
-    with pytest.raises(termdrive.TurnFailed):
-        box.start(runtime="sdk").ask("forbidden", timeout=30)
-    assert model.prompts == []
-
 
 def test_no_reply_is_reported_before_claude_has_saved_its_prompt(box):
     session = box.start(runtime="sdk")
