@@ -92,6 +92,8 @@ class Reading:
     queued: bool = False
     mode: str | None = None
     dialog: Panel | None = None
+    retrying: str | None = None
+    """What the agent says of a request that it will try again."""
     will_continue: bool = False
     """The agent says that it will go on by itself, after a usage limit."""
     evidence: tuple[tuple[int, str], ...] = field(default=(), compare=False)

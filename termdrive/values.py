@@ -138,7 +138,7 @@ class Dialog:
     descriptions: list[str] = field(default_factory=list)
     """One for each option, empty where it has none."""
     overlay: bool = False
-    """A person opened it, so the agent is asking for nothing."""
+    """The agent needs no answer to it: a person opened it, or time will settle it."""
 
     def __post_init__(self) -> None:
         missing = [""] * (len(self.options) - len(self.descriptions))

@@ -23,6 +23,7 @@ HOSTS = ["conpty"] if sys.platform == "win32" else ["pty", "tmux", "tmux-3.6a", 
 
 def pytest_addoption(parser):
     parser.addoption("--full", action="store_true", help="full-length races and version matrices")
+    parser.addoption("--quick", action="store_true", help="only what needs no agent or Wine")
 
 
 def pytest_collection_modifyitems(config, items):
@@ -31,8 +32,14 @@ def pytest_collection_modifyitems(config, items):
     absent |= {"posix"} if sys.platform == "win32" else set()
     absent |= {"linux"} if sys.platform != "linux" else set()
     left_out = [item for item in items if absent & {mark.name for mark in item.iter_markers()}]
+    if config.getoption("--quick"):
+        left_out += [item for item in items if item not in left_out and needs_programs(item)]
     config.hook.pytest_deselected(items=left_out)
     items[:] = [item for item in items if item not in left_out]
+
+
+def needs_programs(item):
+    return "agent_sandbox" in item.fixturenames or bool(item.get_closest_marker("installs"))
 
 
 @pytest.fixture

@@ -10,6 +10,7 @@ from termdrive.recognizers.claude.activity import (
     find_queue,
     find_subagent_view,
     find_turn,
+    read_retry,
 )
 from termdrive.recognizers.claude.composer import find_box, read_composer
 from termdrive.recognizers.claude.panels import panel_above, panel_alone, panel_below
@@ -53,6 +54,7 @@ def read(screen: Screen) -> Reading:
         queued=queue_row is not None,
         mode=mode,
         dialog=panel,
+        retrying=None if turn_row is None else read_retry(screen, box),
         will_continue=continuation_row is not None,
         evidence=tuple((y, note) for y, note in notes if y is not None),
     )

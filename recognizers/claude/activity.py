@@ -9,6 +9,7 @@ from termdrive.recognizers.claude.composer import Box
 from termdrive.recognizers.screen import Screen
 
 _SPINNER = re.compile(r"[·✢✳✶✻✽*] (\S[^·]*…|.* · [Rr]etrying in )")
+_RETRY = re.compile(r" · [Rr]etrying in ")
 _INTERRUPT_HINT = re.compile(r"(^\s+|· )esc to inter")
 _QUEUE_NOTE = re.compile(r"\s+(⎿\s+Queued\b|(⎿\s+)?\S+( \S+)? to send now$)")
 _MARKER = re.compile(r"\s+(?:-- [A-Z ]+ --\s+)?(?:⏵⏵|⏸)\ufe0e? ([a-z' ]+)")
@@ -52,6 +53,11 @@ def find_turn(screen: Screen, box: Box) -> int | None:
         if _INTERRUPT_HINT.search(screen.rows[y].text):
             return y
     return find_spinner(screen, box)
+
+
+def read_retry(screen: Screen, box: Box) -> str | None:
+    y = find_spinner(screen, box)
+    return screen.rows[y].text[2:] if y is not None and _RETRY.search(screen.rows[y].text) else None
 
 
 def find_spinner(screen: Screen, box: Box) -> int | None:

@@ -40,7 +40,9 @@ class Box:
 def is_rule(row: Row, columns: int) -> bool:
     """A line from edge to edge, which may carry a label."""
     edges = "─▔"
-    return row[0].data in tuple(edges) and len(row.cells) >= columns - 1 and row.text[-1] in edges
+    is_all_label = row.indent == 1 and row.text.endswith("… ─")
+    starts = row[0].data in tuple(edges) or is_all_label
+    return starts and len(row.cells) >= columns - 1 and row.text[-1] in edges
 
 
 def find_box(screen: Screen) -> Box | None:
@@ -48,7 +50,10 @@ def find_box(screen: Screen) -> Box | None:
     # The footer is indented. Anything below it in column 0 is a shell: Claude has exited.
     outdented = [y for y in reversed(range(len(rows))) if rows[y].text[:1].strip()]
     edges = list(dropwhile(lambda y: _COMPLETION.match(rows[y].text), outdented))
-    bottom, first, *_ = *edges, None, None
+    # Some versions wrap a name that is wider than the window, and the lower rule with it.
+    wraps = len(edges) > 2 and not any(rows[y].text.strip("─") for y in (edges[0], edges[0] - 1))
+    wraps = wraps and edges[0] == edges[1] + 1
+    bottom, first, *_ = *edges[wraps:], None, None
     if bottom is None or not is_rule(rows[bottom], screen.columns):
         return None
     coloured = rows[bottom].lead != PLAIN
@@ -62,7 +67,8 @@ def find_box(screen: Screen) -> Box | None:
         return None
     if first == bottom:
         return None
-    if first > 0 and not is_rule(rows[first - 1], screen.columns):
+    wrapped_name = wraps and rows[first - 1].text.endswith("──")
+    if first > 0 and not (wrapped_name or is_rule(rows[first - 1], screen.columns)):
         return None
     if screen.cursor.visible and screen.cursor.y > bottom:
         return None

@@ -71,8 +71,9 @@ def _numbered(rows: Sequence[Row], columns: int, described: bool) -> Choices:
         options.append(_option(lines, match, columns, described and not previewed))
         if match[1] in ("❯", ">"):
             selected = index
-        elif previewed and not match[1] and match.start(2) < 2:
-            selected = index  # A label that wraps squeezes the pointer out.
+    if selected is None and previewed:  # A label that wraps squeezes the pointer out.
+        bold = (index for index, (y, match) in enumerate(found) if rows[y][match.end()].style.bold)
+        selected = next(bold, None)
     return Choices(tuple(options), selected, range(found[0][0], stop), on_button)
 
 

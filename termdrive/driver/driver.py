@@ -21,6 +21,7 @@ T = TypeVar("T")
 
 STEP_SECONDS = 10.0
 _RETYPING_SECONDS = 2.0
+_CLAIMS = 8
 
 
 class Driver:
@@ -35,7 +36,8 @@ class Driver:
         self.terminal, self.changed, self.keymap = terminal, changed, keymap
         self.reading = Reading()
         self._read, self._on_reading = read, on_reading
-        self._own: tuple[str, int] | None = None
+        self._own: list[str] = []
+        self._keys_when_claimed = 0
         self._keys_when_empty: int | None = 0
         self._emptied_at = float("-inf")
         self.keys_at_submit: int | None = None
@@ -75,11 +77,18 @@ class Driver:
 
     @property
     def own_text(self) -> str | None:
-        return self._own[0] if self._own and self._own[1] == self.terminal.person.keys else None
+        """What we wrote last, or an earlier text of ours that the agent has put back."""
+        if not self._own or self._keys_when_claimed != self.terminal.person.keys:
+            return None
+        draft = self.reading.composer
+        shown = (text for text in self._own if isinstance(draft, Draft) and draft.matches(text))
+        return next(shown, self._own[-1])
 
     def claim(self, text: str | None) -> None:
         """`text` in the composer is ours, until a person presses a key."""
-        self._own = None if text is None else (text, self.terminal.person.keys)
+        earlier = self._own[-_CLAIMS:] if self.own_text else []
+        self._own = [] if text is None else [*earlier, text]
+        self._keys_when_claimed = self.terminal.person.keys
 
     @property
     def left_alone(self) -> bool:

@@ -57,7 +57,7 @@ class Courier:
             message = queue.next(busy)
             if message and message.when is When.INTERRUPT and self._interrupted_for != message.id:
                 await self._interrupt_for(message)
-            elif (chore := agent.chore()) and not busy:
+            elif (chore := agent.chore()) and not view.busy:
                 await chore()
             elif waiting and not (message and busy and message.when is When.STEER):
                 raise waiting

@@ -33,7 +33,8 @@ class World:
     limited_until: float = 0
     ran: list[str] = field(default_factory=list)
     """The commands that were approved."""
-    limit_hits: list[str] = field(default_factory=list)
+    limits: list[tuple[float, float]] = field(default_factory=list)
+    """When each turn met a limit, and when that was to end."""
     typed_into_dialogs: list[str] = field(default_factory=list)
 
     def prompts(self) -> list[str]:
@@ -165,7 +166,7 @@ class FakeClaude:
         if prompt.startswith("limit"):
             world.limited_until = max(world.limited_until, time.time() + LIMIT_SECONDS)
         if time.time() < world.limited_until:
-            world.limit_hits.append(prompt)
+            world.limits.append((time.time(), world.limited_until))
             limits = {"resetsAt": world.limited_until}
             self._save(
                 "assistant", "Limit", isApiErrorMessage=True, error="rate_limit", quotaLimits=limits

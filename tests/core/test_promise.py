@@ -11,10 +11,12 @@ import tempfile
 from unittest.mock import patch
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
 from support.rig import Rig
+from termdrive.agents.claude.story import Story
+from termdrive.core.turn import Turn
 from termdrive.sessions import requests
 from termdrive.sessions.store import StoreError
 from termdrive.testing.clock import run_with_jumping_clock
@@ -38,7 +40,7 @@ class Day:
     def __init__(self, rig):
         self.rig, self._numbers = rig, itertools.count()
         self.sent, self.keys, self.allowed = {}, [], set()
-        self.disturbed = False
+        self.disturbed = self.crashed = False
 
     async def send(self, kind, when):
         id = f"m{next(self._numbers)}."
@@ -65,7 +67,11 @@ class Day:
         status = await self.rig.status()
         awake = self.rig.claude.terminal.awake.is_set()
         if awake and status.composer == "foreign_draft" and status.state == "idle":
-            self.rig.type(b"\r")
+            # A refused prompt that came back after one of their keys is theirs to erase.
+            self.keys = [
+                key for key in self.keys if "refuse" not in status.draft or key not in status.draft
+            ]
+            self.rig.type(b"\x15" if "refuse" in status.draft else b"\r")
             await asyncio.sleep(0.05)
 
     async def interrupt(self):
@@ -92,7 +98,7 @@ class Day:
 
     async def crash(self):
         await self.rig.crash()
-        self.disturbed = True
+        self.disturbed = self.crashed = True
         self.keys.clear()  # The last moments of typing go with the process.
         await self.rig.start()
 
@@ -107,13 +113,16 @@ class Day:
 
     async def finish(self):
         """A person sends their draft and allows each tool, until nothing is left."""
+        await self.rig.claude.terminal.awake.wait()
         for _ in range(200):
             await asyncio.sleep(1)
             await self.answer("once")
             await self.enter()
             self.check()
             status = await self.rig.status()
-            done = all(m.outcome for m in self.rig.messages())
+            # An Escape can meet the turn of a steer before Claude has saved that.
+            doubted = "unknown" if self.disturbed else None
+            done = all(m.outcome or m.state == doubted for m in self.rig.messages())
             if done and (status.state, status.composer) == ("idle", "empty"):
                 return
         pytest.fail(f"It never came to rest: {status}")
@@ -126,11 +135,12 @@ class Day:
             assert (message.text in prompts) == (kind != "refuse") or message.outcome != "completed"
             if message.outcome == "completed":
                 whole = ("first\n\n" if kind == "blocks" else "") + f"re {message.text}"
-                assert message.reply == whole
+                assert message.reply == whole, f"{message.reply!r} in place of {whole!r}"
             elif not self.disturbed:
-                assert kind in ("limit", "refuse") or world.limit_hits, message
-            if message.when is When.QUEUE and not self.disturbed:
-                assert kind == "limit" or message.text not in world.limit_hits[1:] or self.keys
+                assert kind in ("limit", "refuse") or world.limits, message
+            if message.when is When.QUEUE and not self.crashed:
+                late = [end for met, end in world.limits if met < message.written_at < end]
+                assert not late, "a message was written into a usage limit"
         typed = "".join(prompts) + "".join(world.typed_into_dialogs)
         assert [typed.count(key) for key in self.keys] == [1] * len(self.keys), "a key was lost"
 
@@ -147,7 +157,30 @@ async def live(steps, signed_in):
             day.check_the_end()
 
 
-@settings(max_examples=200)
-@given(st.lists(STEP, min_size=3, max_size=16), st.booleans())
-def test_any_order_keeps_the_promise(steps, signed_in):
-    run_with_jumping_clock(live(steps, signed_in))
+def try_orders(examples, phases=tuple(Phase)):
+    @settings(max_examples=examples, phases=phases, report_multiple_bugs=False)
+    @given(st.lists(STEP, min_size=3, max_size=16), st.booleans())
+    def check(steps, signed_in):
+        run_with_jumping_clock(live(steps, signed_in))
+
+    check()
+
+
+@pytest.mark.timeout(900)
+def test_any_order_keeps_the_promise(rounds):
+    try_orders(rounds(250, 3000))
+
+
+@pytest.mark.parametrize(
+    ("owner", "name", "faulty", "finding"),
+    [
+        (Turn, "obstacle", None, "written into a usage limit"),
+        (Turn, "_awaits", lambda turn, id: False, "launched"),
+        (Story, "_has_reply_of", lambda story, stop: False, "in place of 'first"),
+    ],
+    ids=["a limit burns the queue", "a subagent is not waited for", "only the last block"],
+)
+def test_a_fault_that_is_put_back_is_found(monkeypatch, owner, name, faulty, finding):
+    monkeypatch.setattr(owner, name, faulty)
+    with pytest.raises(AssertionError, match=finding):
+        try_orders(250, [Phase.generate])

@@ -86,6 +86,7 @@ def test_windows_on_arm_is_told_that_zellij_has_no_build(monkeypatch):
 
 
 @pytest.mark.linux
+@pytest.mark.installs
 def test_zellij_installs_once_for_two_at_a_time_after_an_interrupted_try(tmp_path):
     leftover = tmp_path / f"state/tools/zellij-{zellij_install.VERSION}/bin/zellij"
     leftover.parent.mkdir(parents=True)

@@ -1,4 +1,4 @@
-"""A whole session in one process, on the fake Claude: all is real but the PTY and the hooks' port."""
+"""A session in one process, on the fake Claude. All is real but the PTY and the hooks' port."""
 
 import asyncio
 from contextlib import ExitStack, suppress
@@ -38,7 +38,13 @@ class Rig:
         self._stack.close()
 
     def _hooks(self, plugin, handle, on_error):
-        self._handle = handle
+        async def answer(path, hook):
+            try:
+                await handle(path, hook)
+            except Exception as error:
+                on_error(error)
+
+        self._handle = answer
         return Mock(open=lambda: asyncio.sleep(0))
 
     def _spawn(self, command, size, show, exited):

@@ -16,6 +16,7 @@ SCENARIOS = [
 ]
 
 
+@pytest.mark.installs
 @pytest.mark.linux
 @pytest.mark.parametrize("scenario", SCENARIOS)
 def test_on_windows(scenario, tmp_path):

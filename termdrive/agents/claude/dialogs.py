@@ -26,7 +26,12 @@ class Dialogs:
         self._driver, self._gate = driver, gate
         self.shown: Shown | None = None
 
-    def observe(self, ready: bool) -> None:
+    def observe(self, ready: bool, limited: bool) -> None:
+        self._follow(ready)
+        if limited and self.shown and self.shown.panel.kind is DialogKind.LIMIT:
+            self.shown.overlay = True  # Time alone will settle it.
+
+    def _follow(self, ready: bool) -> None:
         panel, shown, tools = self._driver.reading.dialog, self.shown, self._gate.tools
         if shown:
             next_tool = shown.tool and shown.tool.stage is ENDED and tools.may_ask

@@ -24,10 +24,18 @@ def blocked_by(row: Json, text: str, at: float) -> Blocked | None:
     return Blocked(Reason.ACCOUNT, None, text) if row.get("error") in _OF_THE_ACCOUNT else None
 
 
-def retrying(status: int | None, seconds: float) -> Blocked:
-    detail = f"The model's API answered {status}." if status else "The model's API did not answer."
-    reason = Reason.USAGE_LIMIT if status == 429 else RETRYING
-    return Blocked(reason, round(time.time() + seconds), f"{detail} Claude is trying again.")
+def retrying(cause: str, seconds: float | None) -> Blocked:
+    is_limit = re.search(r"(?i)\b429\b|rate.limit", cause)
+    until = None if seconds is None else round(time.time() + seconds)
+    return Blocked(Reason.USAGE_LIMIT if is_limit else RETRYING, until, f"{cause}; trying again.")
+
+
+def retrying_as_shown(row: str, before: Blocked | None) -> Blocked:
+    """Its countdown is no news, unless it has begun again."""
+    cause, _, rest = row.partition(" · ")
+    wait = re.search(r"in (?:(\d+)m ?)?(\d+)s", rest)
+    now = retrying(cause, 60 * int(wait[1] or 0) + int(wait[2]) if wait else None)
+    return before if before and abs((before.until or 0) - (now.until or 0)) <= 1 else now
 
 
 def _reset_in(text: str, at: float) -> float | None:

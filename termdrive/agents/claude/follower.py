@@ -60,7 +60,7 @@ class Follower:
         at_home = path.parent.name == launch.project_name(self._context.spec.cwd)
         return place.id if at_home else place.file
 
-    async def go_to(self, id: str, named: Path | None, folder: str | None = None) -> None:
+    async def go_to(self, id: str, named: Path | None) -> None:
         """`named` is the file as Claude names it. On a resume, that may be only its guess."""
         place, report = self.reader.place, self._context.report
         if place and place.id == id and named in (None, Path(place.file)):
@@ -77,7 +77,7 @@ class Follower:
             report.remember(conversation=id, transcript=str(named), inherited=None, resume_at=None)
             self._history_until = self._newest
         elif move is Move.RELOCATE:
-            report.remember(transcript=str(named), folder=folder or report.memory.folder)
+            report.remember(transcript=str(named))
         await self.catch_up()
 
     async def catch_up(self) -> None:

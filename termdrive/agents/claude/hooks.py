@@ -65,6 +65,12 @@ class HookServer:
         self.by_http, call = by_http, self._http if by_http else self._command
         hooks = {event: [call("/")] for event in _EVENTS} | {"SessionStart": [self._command("/")]}
         hooks["UserPromptSubmit"] += [call(f"/context/{n}") for n in range(context_hooks)]
+        self._write(hooks)
+
+    def declare_only(self, event: str, seconds: int) -> None:
+        self._write({event: [self._command("/") | {"timeout": seconds}]})
+
+    def _write(self, hooks: dict[str, list[Json]]) -> None:
         declared = {"hooks": {event: [{"hooks": calls}] for event, calls in hooks.items()}}
         (self._plugin / "hooks/hooks.json").write_text(json.dumps(declared), encoding="utf-8")
 

@@ -20,6 +20,7 @@ _CLOCK_GRAIN = 0.002
 _SAME_BATCH = 0.25
 """Prompts that leave Claude's queue together share one turn."""
 _SAVED_WITHIN = 2.0
+_STALLED_SAVE = 10.0
 _QUIET_SECONDS = {
     # A long prompt can keep Claude from drawing the start of its turn.
     Phase.PROMPTED: 10.0,
@@ -27,7 +28,7 @@ _QUIET_SECONDS = {
     Phase.RUNNING: 0.3,
     Phase.ENDING: 0.0,
 }
-_OF_THE_MODEL = (Kind.REPLY, Kind.TOOL_CALL, Kind.ERROR, Kind.INTERRUPT, Kind.RETRY)
+_OF_THE_MODEL = (Kind.REPLY, Kind.TOOL_CALL, Kind.ERROR, Kind.INTERRUPT)
 
 
 @dataclass
@@ -53,6 +54,7 @@ class Ledger:
         self._story: Story | None = None
         self._stops: list[Stop] = []
         self._began_at = 0.0
+        self._is_saving = True
         self._unsaved_reply = ""
         self.last_prompt = ""
 
@@ -119,6 +121,14 @@ class Ledger:
             del self._stops[-1:]
             self._turn.apply(GO_ON)
 
+    def handed_back(self, id: str) -> bool:
+        """The text of a steer has come back in the composer. True if that means a refusal."""
+        sent, state = self._sent.get(id), self._queue.state_of(id)
+        if not (sent and sent.steer and state in (Delivery.WRITING, Delivery.QUEUED)):
+            return False
+        self._refuse(sent, "It was blocked by hook UserPromptSubmit.")
+        return True
+
     def quiet(self, since: float, now: float, lone_reply: Callable[[], bool] = bool) -> bool:
         """Claude has looked idle for that long. True if that ends its turn.
 
@@ -131,7 +141,10 @@ class Ledger:
         seconds = now - max(since, self._began_at, stop.at if stop else 0)
         if seconds < _QUIET_SECONDS[self._turn.phase]:
             return False
-        if seconds < _SAVED_WITHIN and not self._is_told(stop):
+        patience = _STALLED_SAVE if stop and self._is_saving else _SAVED_WITHIN
+        if seconds >= patience and self._story is None:
+            self._is_saving = False  # A setting turns the transcript off.
+        if seconds < patience and not self._is_told(stop):
             if not (stop and self._is_all_in(stop) and lone_reply()):
                 return False
             self._unsaved_reply = stop.reply.strip()
@@ -182,7 +195,7 @@ class Ledger:
             self._take(sent)
 
     def read(self, line: Line) -> None:
-        turn = self._turn
+        turn, self._is_saving = self._turn, True
         if line.kind in (Kind.PROMPT, Kind.WAKE):
             self._open_story(line)
         elif line.kind is Kind.REFUSED:
@@ -206,7 +219,7 @@ class Ledger:
             and (self._story or line.at >= self._began_at)
         ):
             self._story = self._story or Story(line.at)  # A command's turn has no prompt.
-            turn.retry = line.blocked if line.kind is Kind.RETRY else None
+            turn.retry = None
             if line.at >= self._began_at:
                 turn.apply(OUTPUT)
         if self._story:
@@ -230,9 +243,7 @@ class Ledger:
         quoted = line.text.partition("Original prompt: ")[2]
         unsaved = self._sent_at(Delivery.ACCEPTED)
         if sent := self._match(quoted, line.at) or next(reversed(unsaved), None):
-            self._accept(sent, sent.prose.text)
-            self._queue.answer(sent.id, Outcome.FAILED, line.text)
-            del self._sent[sent.id]
+            self._refuse(sent, line.text)
         if self._turn.active:
             self._turn.apply(OUTPUT)
         if self._story is None and self._turn.active:
@@ -270,6 +281,11 @@ class Ledger:
     def _accept(self, sent: Sent, arrived: str, entry: str | None = None) -> None:
         altered = [] if sent.row else sent.prose.differences(arrived)
         self._queue.apply(sent.id, message.ACCEPT, altered=altered, entry=entry)
+
+    def _refuse(self, sent: Sent, why: str) -> None:
+        self._accept(sent, sent.prose.text)
+        self._queue.answer(sent.id, Outcome.FAILED, why)
+        del self._sent[sent.id]
 
     def _take(self, sent: Sent) -> None:
         self._sent.pop(sent.id, None)

@@ -14,6 +14,7 @@ import claude_agent_sdk as sdk
 from termdrive.agents.claude import launch
 from termdrive.agents.claude.failures import retrying
 from termdrive.agents.claude.follower import Follower
+from termdrive.agents.claude.hooks import HookServer
 from termdrive.agents.claude.ledger import Ledger, Sent
 from termdrive.agents.claude.prose import Prose
 from termdrive.agents.claude.sdk_requests import request_for
@@ -55,6 +56,9 @@ class SdkClaude(ServedAgent):
         self._ledger = Ledger(self.queue, self.turn)
         folder = launch.config_folder(context.env)
         self._follower = Follower(context, folder, self._ledger, self._take_line)
+        # Claude ignores what the SDK's own callback answers to an MCP server's form.
+        self._plugin = context.sockets / "plugin"
+        self._hooks = HookServer(self._plugin, self._elicit, lambda e: self.report.end(repr(e)))
         self._quiet_since: float | None = time.time()
         """Since the stream's last result, unless a turn has begun after it."""
         self._result: sdk.ResultMessage | None = None
@@ -72,6 +76,8 @@ class SdkClaude(ServedAgent):
 
     async def start(self, in_doubt: list[Receipt]) -> None:
         await self._follower.open([_sent(message) for message in in_doubt])
+        await self._hooks.open()
+        self._hooks.declare_only("Elicitation", _FORM_SECONDS)
         await self._connect()
         self.report.vital(self._follower.run(self._look))
 
@@ -104,10 +110,10 @@ class SdkClaude(ServedAgent):
             "can_use_tool": self._can_use_tool,
             "hooks": {
                 "UserPromptSubmit": [sdk.HookMatcher(hooks=[self._on_hook, *seeds])],
-                "Elicitation": [sdk.HookMatcher(hooks=[self._elicit], timeout=_FORM_SECONDS)],
                 **{e: [sdk.HookMatcher(hooks=[self._on_hook])] for e in ("Stop", "StopFailure")},
                 "PostToolUse": [sdk.HookMatcher("EnterWorktree|ExitWorktree", [self._on_hook])],
             },
+            "plugins": [{"type": "local", "path": str(self._plugin)}, *theirs.pop("plugins", [])],
             "extra_args": {**_flags(spec.args), **theirs.pop("extra_args", {})},
         }
         defaults: Json = {
@@ -125,6 +131,10 @@ class SdkClaude(ServedAgent):
         return sdk.ClaudeAgentOptions(**defaults | theirs | given)
 
     async def close(self) -> None:
+        self._hooks.close()
+        await self._disconnect()
+
+    async def _disconnect(self) -> None:
         self.connected = False
         if client := self._client:
             await self.sync()
@@ -133,7 +143,7 @@ class SdkClaude(ServedAgent):
         await self._follower.catch_up()
 
     async def _restart(self) -> None:
-        await self.close()
+        await self._disconnect()
         await self._connect()
 
     # Following
@@ -159,7 +169,9 @@ class SdkClaude(ServedAgent):
             case sdk.SystemMessage(subtype="status", data={"permissionMode": mode}):
                 self.mode = mode
             case sdk.SystemMessage(subtype="api_retry", data={"retry_delay_ms": delay} as data):
-                self.turn.retry = retrying(data.get("error_status"), delay / 1000)
+                self.turn.retry = retrying(
+                    f"{data.get('error_status') or 'No'} answer", delay / 1000
+                )
             case sdk.ResultMessage():
                 await self._end_turn(message)
 
@@ -201,12 +213,12 @@ class SdkClaude(ServedAgent):
     async def _on_hook(self, hook: Any, *_: object) -> Any:
         now, event = time.time(), hook["hook_event_name"]
         if "agent_id" not in hook:
-            await self._follower.go_to(
-                hook["session_id"], Path(hook["transcript_path"]), hook["cwd"]
-            )
+            await self._follower.go_to(hook["session_id"], Path(hook["transcript_path"]))
             if event == "UserPromptSubmit":
                 self._ledger.prompted(hook["prompt"], now)
-            elif event != "PostToolUse":
+            elif event == "PostToolUse":
+                self.report.remember(folder=hook["cwd"])
+            else:
                 self._ledger.stopped(Stop.of_hook(hook, now), bool(hook.get("stop_hook_active")))
                 if event == "Stop":
                     self._seed.spend()
@@ -214,7 +226,7 @@ class SdkClaude(ServedAgent):
         self.changed.notify()
         return {}
 
-    async def _elicit(self, hook: Any, *_: object) -> Any:
+    async def _elicit(self, path: str, hook: Json) -> Json:
         result: asyncio.Future[Json] = asyncio.get_running_loop().create_future()
 
         async def respond(given: Json) -> None:
@@ -279,6 +291,8 @@ class SdkClaude(ServedAgent):
             await self._claude.interrupt()
         except Exception as error:  # The SDK raises plain exceptions too.
             raise TimedOut(f"Claude did not take the interrupt: {error}") from None
+        for form in [request for request in self.requests.values() if isinstance(request, Form)]:
+            await form.respond({"action": "cancel"})
         await self.changed.until(lambda: turn.count > before or not self.busy, ANSWER_SECONDS)
         return True
 
@@ -346,7 +360,7 @@ class SdkClaude(ServedAgent):
                 await self._claude.rewind_files(entry.id)
             except Exception as error:
                 raise TermdriveError(f"Claude could not put the files back: {error}") from None
-        await self.close()
+        await self._disconnect()
         if resume_at is None:
             self._follower.reader.leave()
             self._seed.restore()

@@ -10,7 +10,7 @@ from enum import Enum, auto
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from termdrive.agents.claude.failures import blocked_by, retrying
+from termdrive.agents.claude.failures import blocked_by
 from termdrive.core.turn import COMMAND, SUBAGENT
 from termdrive.values import Background, Blocked, Entry, Json
 
@@ -40,7 +40,6 @@ class Kind(Enum):
     """The reply was cut at `max_tokens`, and the next one is its rest."""
     NUDGE = auto()
     """Claude has told the model something of its own."""
-    RETRY = auto()
     ERROR = auto()
     INTERRUPT = auto()
     TOOL_CALL = auto()
@@ -175,9 +174,6 @@ def _said_by_claude(row: Json) -> Iterator[Line]:
     match row:
         case {"subtype": "turn_duration"}:
             yield Line(Kind.END)
-        case {"subtype": "api_error", "retryInMs": delay}:
-            status = (row.get("error") or {}).get("status")
-            yield Line(Kind.RETRY, blocked=retrying(status, delay / 1000))
         case {"content": str(raw), "uuid": id} if text := _command_text(raw):
             kind = Kind.ERROR if row.get("preventContinuation") else Kind.NOTICE
             refused = "blocked by hook" in raw.partition("\n")[0]

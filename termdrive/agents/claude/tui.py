@@ -3,10 +3,12 @@
 import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from functools import partial
 from pathlib import Path
 
 from termdrive.agents.claude import answers, launch
 from termdrive.agents.claude.dialogs import Dialogs
+from termdrive.agents.claude.failures import retrying_as_shown
 from termdrive.agents.claude.follower import Follower
 from termdrive.agents.claude.gate import ToolGate
 from termdrive.agents.claude.ledger import Ledger, Sent
@@ -26,7 +28,14 @@ from termdrive.hosts.terminal import Terminal
 from termdrive.recognizers.claude import read
 from termdrive.recognizers.claude.composer import find_box
 from termdrive.recognizers.claude.notices import shows_a_lone_reply
-from termdrive.recognizers.reading import OF_A_TURN, Absent, Draft, Empty, squash
+from termdrive.recognizers.reading import (
+    OF_A_TURN,
+    Absent,
+    DialogKind,
+    Draft,
+    Empty,
+    squash,
+)
 from termdrive.recognizers.screen import Screen
 from termdrive.values import Dialog, Reason, Receipt, When
 
@@ -58,6 +67,8 @@ class ClaudeTui(Agent):
         self._clear_attempts = 0
         self._refused: str | None = None
         """Our text that a hook has refused, and that Claude puts back in the composer."""
+        self._last_sent = ("", "")
+        """The id and text of the message that has left the composer last."""
         self.keys_at_prompt: int | None = None
         """Each prompt makes Claude forget what was pasted. A person's later key may be a paste."""
 
@@ -88,7 +99,8 @@ class ClaudeTui(Agent):
         if shown is None or shown.may_pass:
             return None
         is_ours = self.driving_a_panel and shown.panel.kind not in OF_A_TURN
-        return None if is_ours else shown.as_dialog()
+        is_early = shown.panel.kind is DialogKind.LIMIT and self.turn.active
+        return None if is_ours or is_early else shown.as_dialog()
 
     def screen(self) -> Screen:
         return self.terminal.screen
@@ -96,7 +108,7 @@ class ClaudeTui(Agent):
     def observe(self) -> None:
         """Draw the conclusions from the screen as it is now."""
         reading, ledger, turn, now = self.driver.reading, self.ledger, self.turn, time.time()
-        self.dialogs.observe(self.ready)
+        self.dialogs.observe(self.ready, turn.obstacle is Reason.USAGE_LIMIT)
         self._rewinds.observe()
         self.mode = reading.mode or self.mode
         if not turn.active:
@@ -105,6 +117,14 @@ class ClaudeTui(Agent):
             if not turn.active:
                 self.follower.look_soon()
             ledger.shown(now)
+        turn.retry = retrying_as_shown(reading.retrying, turn.retry) if reading.retrying else None
+        id, text = self._last_sent
+        if (
+            self.driver.composer_state == "own_draft"
+            and self.driver.own_text == text
+            and ledger.handed_back(id)
+        ):
+            self._refused = self.driver.own_text
         if not isinstance(reading.composer, Draft):
             self._clear_attempts = 0
         elif (
@@ -123,6 +143,7 @@ class ClaudeTui(Agent):
             if unanswered and reading.draft and turn.last_outcome == "interrupted":
                 self.follower.reader.cut_before(unanswered)
                 self.report.notice(_WITHDRAWN)
+            self.dialogs.observe(self.ready, turn.obstacle is Reason.USAGE_LIMIT)
             self.changed.notify()
 
     def _looks_idle(self) -> bool:
@@ -195,6 +216,19 @@ class ClaudeTui(Agent):
             async with self.empty_composer():
                 self._refused = None
 
+        async def close_limit_menu() -> None:
+            if not (panel := self.driver.reading.dialog) or self.terminal.in_use:
+                raise NotNow(Reason.TYPING)
+            try:
+                async with self.keyboard():
+                    await answers.press_once(self.driver, panel, self.driver.keymap().dismiss)
+            except TermdriveError:
+                raise NotNow(Reason.DIALOG) from None
+
+        shown = self.dialogs.shown
+        is_outdated = shown and shown.panel.kind is DialogKind.LIMIT and not self.turn.blocked
+        if shown and is_outdated and shown.overlay and self.queue.next():
+            return close_limit_menu
         is_back = self._refused and self.driver.composer_state == "own_draft"
         return clear_refused if is_back else None
 
@@ -225,7 +259,7 @@ class ClaudeTui(Agent):
 
         async with self.empty_composer(steering=message.when is When.STEER):
             prose = prepare(message.text, pastes_kept=self.keys_at_prompt != person.keys)
-            at_once, self._refused = self.may_enter_at_once(prose), None
+            at_once, self._refused, self._last_sent = self.may_enter_at_once(prose), None, ("", "")
             prose = prose if at_once else await self.stage(prose)
             in_turn = self.turn.active or driver.reading.generating
             self.ledger.expect(Sent(message.id, prose, time.time(), steer=in_turn))
@@ -235,7 +269,7 @@ class ClaudeTui(Agent):
             else:
                 await delivery.submit(driver, taken)
             driver.claim(prose.text)  # Claude may put it back.
-            self.keys_at_prompt = person.keys
+            self.keys_at_prompt, self._last_sent = person.keys, (message.id, prose.text)
 
         def has_arrived() -> bool:
             if not taken() and driver.reading.queued:
@@ -311,12 +345,17 @@ class ClaudeTui(Agent):
         def is_over(_: object) -> bool:
             return turn.count > ended_before or not turn.active
 
+        def has_drawn(before: Screen, reading: object) -> bool:
+            return is_over(reading) or self.terminal.screen != before
+
         for _ in range(3):  # In vim mode, or over a list, the first Escape does another job.
-            shown = self.dialogs.shown
+            shown, before = self.dialogs.shown, self.terminal.screen
             if shown and shown.overlay:
                 raise NotNow(Reason.DIALOG)
             if driver.reading.generating or shown or turn.phase is not ENDING:
                 driver.press(driver.keymap().dismiss if shown else driver.keymap().interrupt)
+            # A stalled Claude has yet to read it, and would take a second for the next turn.
+            await driver.expect("Claude to draw", partial(has_drawn, before))
             if await driver.watch(is_over, _ESCAPE_SECONDS):
                 break
             # It has worked, and only the transcript has yet to say so.

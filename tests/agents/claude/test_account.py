@@ -27,7 +27,12 @@ def test_a_usage_limit_holds_the_queue_until_its_reset(start, box, model, cli):
     assert [message["reason"] for message in status["pending"]] == ["usage_limit"] * 3
     assert "usage_limit" in cli("ls").stdout
     assert [message.wait(60).text for message in rest] == ["Noted."] * 3
-    assert model.requests[-1].prompts == ["[[limit 8]] one", "two", "three", "four"]
+    assert [text.strip() for text in model.requests[-1].prompts] == [
+        "[[limit 8]] one",
+        "two",
+        "three",
+        "four",
+    ]
     assert session.status().blocked is None
 
 

@@ -81,7 +81,7 @@ def test_a_subagents_permission_is_a_request_after_the_turn_has_ended(start, box
 def test_the_reply_is_the_whole_final_answer(start):
     session = start()
     for script, reply in {
-        "[[think hm]] [[say one]] [[block]] [[say two]] [[block]] [[say three]]": "one\n\ntwo\n\nthree",
+        "[[think hm]] [[say a]] [[block]] [[say b]] [[block]] [[say c]]": "a\n\nb\n\nc",
         "[[wait 0.5]] [[say one]] [[block]] [[say one]]": "one\n\none",
         "[[say unfin]] [[cut]] [[say ished]]": "unfinished",
         "[[say looking]] [[bash echo a]] [[and]] [[bash echo b]] [[say found]]": "found",

@@ -1,4 +1,4 @@
-"""termdrive follows the conversation, its file and its folder, and knows what the model has lost."""
+"""The conversation is followed to any file and folder, and what the model has lost is marked."""
 
 import psutil
 import pytest

@@ -13,7 +13,7 @@ from support.day import SLOW_SERVER, both_runtimes, slow_server
 from support.waiting import answer, dialog_of, said, throughout, until
 
 
-@pytest.mark.parametrize("name", ["my job", "a very long name " * 9])
+@pytest.mark.parametrize("name", ["my job", "a very long name " * 9], ids=["short", "long"])
 def test_a_named_session_behaves_like_any_other(box, version, name):
     session = box.start(host="pty", args=["--name", name])
     message = session.send("[[bash touch ran]] [[ask Which?|A|B]]")
@@ -134,7 +134,7 @@ def test_a_dialog_has_all_that_it_asks_about(start, box, model):
     session.set(mode="default")
     write = {
         "file_path": str(box.project / "f"),
-        "content": "\n".join(f"row {n} " * 9 for n in range(90)),
+        "content": "\n".join(f"row {n}." * 9 for n in range(90)),
     }
     session.send(f"[[tool Write {json.dumps(write)}]] [[ask Which?|A|B]]")
     dialog = dialog_of(session, "permission")
