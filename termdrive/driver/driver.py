@@ -81,7 +81,9 @@ class Driver:
         if not self._own or self._keys_when_claimed != self.terminal.person.keys:
             return None
         draft = self.reading.composer
-        shown = (text for text in self._own if isinstance(draft, Draft) and draft.matches(text))
+        shown = (
+            text for text in self._own[::-1] if isinstance(draft, Draft) and draft.matches(text)
+        )
         return next(shown, self._own[-1])
 
     def claim(self, text: str | None) -> None:

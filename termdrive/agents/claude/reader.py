@@ -24,7 +24,8 @@ class Reader:
 
     def go_to(self, id: str, path: Path, inherited: int = 0) -> Move:
         """The first `inherited` bytes were copied from a parent, whose entries they are."""
-        left, move = self.place, self._conversation.go_to(Place(id, str(path)))
+        left = self.place if self._conversation.prompts() else None  # Else a seed may still come.
+        move = self._conversation.go_to(Place(id, str(path)))
         if move is Move.SWITCH or self.transcript is None:
             self.transcript, self._inherited, self._openings = Transcript(path), inherited, {}
             if left:
