@@ -67,6 +67,16 @@ def child_commands(pid: int) -> dict[int, str]:
     return commands
 
 
+def listening_port(pid: int) -> int | None:
+    """Of the process or, behind a launcher, one of its children."""
+    with suppress(psutil.Error):
+        for process in (psutil.Process(pid), *children(pid)):
+            for socket in process.net_connections("tcp4"):
+                if socket.status == psutil.CONN_LISTEN:
+                    return int(socket.laddr.port)
+    return None
+
+
 def end_tree(pid: int) -> None:
     """End a process first, so that it can save its work, and then what it has left running."""
     descendants = children(pid, recursive=True)

@@ -92,6 +92,8 @@ class Reading:
     queued: bool = False
     mode: str | None = None
     dialog: Panel | None = None
+    is_home: bool = False
+    """The composer belongs to no conversation yet."""
     retrying: str | None = None
     """What the agent says of a request that it will try again."""
     will_continue: bool = False

@@ -5,7 +5,7 @@ have bars too, and can quote any of the three, but the live one is always the lo
 """
 
 from termdrive.recognizers.opencode.block import lowest_block
-from termdrive.recognizers.opencode.composer import find_queue, find_turn, read_composer
+from termdrive.recognizers.opencode.composer import find_queue, find_turn, is_home, read_composer
 from termdrive.recognizers.opencode.panels import read_overlay, read_request
 from termdrive.recognizers.reading import Reading
 from termdrive.recognizers.screen import Screen
@@ -34,5 +34,6 @@ def read(screen: Screen) -> Reading:
         generating=turn_row is not None,
         queued=queue_row is not None,
         mode=mode,
+        is_home=is_home(block),
         evidence=tuple((y, note) for y, note in notes if y is not None),
     )

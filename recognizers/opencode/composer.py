@@ -39,6 +39,14 @@ def read_composer(block: Block) -> tuple[Composer, str | None] | None:
     return (Empty() if at_home and not text.strip() else Draft(text)), mode
 
 
+def is_home(block: Block) -> bool:
+    """A conversation's composer is at the bottom, and has no placeholder."""
+    is_centred = len(block.screen.rows) - block.rows.stop > 5
+    return block.is_closed and (
+        is_centred or any(_PLACEHOLDER.match(block.line(y)) for y in block.rows)
+    )
+
+
 def find_turn(block: Block) -> int | None:
     rows = block.screen.rows
     footer = range(block.rows.stop, min(block.rows.stop + 4, len(rows)))

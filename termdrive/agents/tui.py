@@ -1,5 +1,6 @@
 """The TUI of an agent that takes its messages by another way. We only look after its draft."""
 
+import time
 from collections.abc import Callable
 from contextlib import suppress
 
@@ -33,6 +34,8 @@ class Tui:
         self._editor = Editor(self.driver, context.sockets, ".md", STEP_SECONDS)
         self._last_draft: str | None = None
         self._closing = False
+        self.submitted: tuple[str, float] = ("", 0)
+        """The draft that the person last sent, and when."""
 
     @property
     def is_open(self) -> bool:
@@ -84,7 +87,10 @@ class Tui:
 
     def _note_draft(self) -> None:
         if not isinstance(self.driver.reading.composer, Absent):
-            self._last_draft = self.driver.reading.draft
+            draft, by_enter = self.driver.reading.draft, self._relay.person.last_key.endswith(b"\r")
+            if self._last_draft and not draft and by_enter:
+                self.submitted = self._last_draft, time.time()
+            self._last_draft = draft
 
     def _keep(self, draft: str | None) -> None:
         drafts = [text for text in (self._context.memory.draft, draft) if text]

@@ -143,6 +143,8 @@ class _Handler(BaseHTTPRequestHandler):
             f"{_LIMIT_HEADER}-reset": str(reset),
             f"{_LIMIT_HEADER}-representative-claim": "five_hour",
             f"{_LIMIT_HEADER}-overage-status": "rejected",
+            "x-codex-primary-used-percent": "100",
+            "x-codex-primary-reset-at": str(reset),
         }
         self._reply(429, {"type": "error", "error": {**error, "resets_at": reset}}, headers)
 

@@ -11,10 +11,10 @@ from typing import Any
 _DIRECTIVE = re.compile(r"\[\[(\w+) ?(.*?)\]\](?!\])", re.S)
 _TOOL_VERBS = {"bash", "read", "write", "ask", "askmany", "plan", "tool", "agent", "background"}
 _NESTED = re.compile(r"\(\((\w+.*?)\)\)(?!\))", re.S)
-_GO_ON_AFTER_CUT = "Output token limit hit"
+_GO_ON_AFTER_CUT = ("Output token limit hit", "Your last response hit the output token limit")
 _GO_ON_AFTER_LIMIT = "Your claude.ai usage limit has reset"
-_WAKE_UP = "<task-notification>"
-_REPORT = re.compile(r"<(result|summary)>(.*?)</\1>", re.S)
+_WAKE_UP = re.compile(r"<task-notification>|<subagent sessionID=|<shell id=")
+_REPORT = re.compile(r"<(result|summary|subagent|shell)\b[^>]*>\s*(.*?)\s*</\1>", re.S)
 # Agents add these beside the person's words, in the user's role.
 _INJECTED = (
     "<system-reminder>",
@@ -22,9 +22,9 @@ _INJECTED = (
     "<turn_aborted>",
     "<local-command-",
     "<command-name>",
-    _GO_ON_AFTER_CUT,
+    *_GO_ON_AFTER_CUT,
     _GO_ON_AFTER_LIMIT,
-    _WAKE_UP,
+    "<subagent_notification>",
 )
 _SUMMARY_HEADINGS = (
     "## Objective|## Requirements|## Decisions|## Work State|### Completed|### Active|"
@@ -72,9 +72,14 @@ class Request:
         """The offered tools and their parameters. Titles and other side requests offer none."""
         schemas = {
             tool.get("name"): tool.get("input_schema") or tool.get("parameters") or {}
-            for tool in self.body.get("tools", [])
+            for group in self.body.get("tools", [])
+            for tool in group.get("tools", [group])
         }
         return {name: schema.get("properties", {}) for name, schema in schemas.items() if name}
+
+    def namespace_of(self, name: str) -> str | None:
+        groups = (group for group in self.body.get("tools", []) if "tools" in group)
+        return next((g["name"] for g in groups if any(t["name"] == name for t in g["tools"])), None)
 
     @property
     def text(self) -> str:
@@ -114,10 +119,10 @@ class Request:
                 return texts[-1], done
             blocks = _blocks(item) if item.get("role") != "assistant" else []
             notes = [block["text"] for block in blocks if "text" in block]
-            wake_ups = [note for note in notes if _WAKE_UP in note]
+            wake_ups = [note for note in notes if _WAKE_UP.search(note)]
             if wake_ups and len(notes) == len(blocks):  # Beside a tool's result, it is an aside.
                 return wake_ups[-1], done
-            done += _calls_tool(item) + sum(_GO_ON_AFTER_CUT in note for note in notes)
+            done += _calls_tool(item) + sum(cut in n for n in notes for cut in _GO_ON_AFTER_CUT)
         return "", done
 
     def steps(self, rules: Mapping[str, str]) -> list[Step]:
@@ -131,7 +136,7 @@ class Request:
         if not self.tools:
             return [Step("say", "Scripted task")]
         script = next((script for words, script in rules.items() if words in prompt), None)
-        if script is None and _WAKE_UP in prompt and (reports := _REPORT.findall(prompt)):
+        if script is None and _WAKE_UP.search(prompt) and (reports := _REPORT.findall(prompt)):
             return [Step("say", f"Heard: {reports[-1][1]}")]
         steps = [Step(*found) for found in _DIRECTIVE.findall(prompt if script is None else script)]
         due, passed = list[Step](), 0
@@ -163,11 +168,23 @@ class Request:
                     key = "run_in_background" if "run_in_background" in fields else "background"
                     call[key] = True
                 return name, call
+            case "agent" if "spawn_agent" in self.tools:
+                return "spawn_agent", {"message": _NESTED.sub(r"[[\1]]", step.argument)}
             case "agent":
                 name = self._offered("Agent", "Task", "task", "subagent")
                 kind = "general-purpose" if name.istitle() else "general"
                 job = {"description": "Side job", "prompt": _NESTED.sub(r"[[\1]]", step.argument)}
-                return name, job | {"agent" if name == "subagent" else "subagent_type": kind}
+                if name == "subagent":
+                    return name, job | {"agent": kind, "background": True}
+                return name, job | {"subagent_type": kind}
+            case "write" if "exec_command" in self.tools:
+                lines = ["*** Begin Patch", f"*** Add File: {step.argument}", "+first line"]
+                patch = "\n".join([*lines, "+second line", "*** End Patch"])
+                return "exec_command", {"cmd": f"apply_patch <<'EOF'\n{patch}\nEOF"}
+            case "ask" if "request_user_input" in self.tools:
+                pages = enumerate(step.argument.split("||"), 1)
+                asked = [_question(n, page) | {"id": f"q{n}"} for n, page in pages]
+                return "request_user_input", {"questions": asked}
             case "read" | "write":
                 name = self._offered(step.verb.title(), step.verb)
                 fields = self.tools.get(name, {})
@@ -198,7 +215,7 @@ def _prompts(item: dict[str, Any]) -> list[str]:
     if item.get("role") != "user":
         return []
     texts = (block["text"] for block in _blocks(item) if "text" in block)
-    return [text for text in texts if not text.startswith(_INJECTED)]
+    return [text for text in texts if not (text.startswith(_INJECTED) or _WAKE_UP.match(text))]
 
 
 def _calls_tool(item: dict[str, Any]) -> int:

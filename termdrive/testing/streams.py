@@ -103,6 +103,7 @@ def openai(request: Request, steps: list[Step], released: threading.Event) -> It
         key = uuid.uuid4().hex
         item = {"type": "function_call", "id": f"fc_{key}", "call_id": f"call_{key}"}
         item |= {"name": name, "arguments": json.dumps(input)}
+        item |= {"namespace": group} if (group := request.namespace_of(name)) else {}
         yield {"type": "response.output_item.done", "output_index": index, "item": item}
         index += 1
     usage = {"input_tokens": 50, "output_tokens": 30, "total_tokens": 80}

@@ -3,6 +3,7 @@
 import pytest
 
 import termdrive
+from support.day import current, enter
 from support.waiting import said, until
 from termdrive.testing.person import TERMDRIVE
 
@@ -62,3 +63,26 @@ def test_a_long_paste_under_a_dialog_survives_whole(start, attach):
     with pytest.raises(termdrive.NeedsInput):
         session.detach()
     assert session.stop().draft.strip() == long
+
+
+@pytest.mark.parametrize("first", ["script", "person"])
+def test_a_persons_new_conversation_is_followed(start, attach, model, box, first):
+    session = start(host="pty")
+    until(lambda: session.status().composer == "empty", timeout=60)
+    person = attach(session)
+    session.ask("earlier words", timeout=60)
+    person.sees("Noted.")
+    old = session.status().conversation
+    enter(person, session, "/new")
+    until(lambda: session.status().conversation != old and session.status().composer == "empty")
+    prompts = ["typed by hand"] if first == "person" else []
+    for text in prompts:
+        enter(person, session, text)
+        until(lambda: text in said(session), timeout=60)
+    session.ask("sent by script", timeout=60)
+    person.sees("sent by script")
+    assert current(session) == model.requests[-1].prompts == [*prompts, "sent by script"]
+    session.stop()
+    session.resume(box.env)
+    session.ask("again", timeout=60)
+    assert model.requests[-1].prompts == [*prompts, "sent by script", "again"]

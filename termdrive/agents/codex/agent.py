@@ -1,5 +1,6 @@
 """Codex through its app-server, which the person's TUI shares."""
 
+import asyncio
 import secrets
 import time
 from collections.abc import AsyncIterator
@@ -13,13 +14,23 @@ from termdrive.agents.protocol import Capability, Context
 from termdrive.agents.served import ANSWER_SECONDS, ServedAgent, compacted, not_offered
 from termdrive.agents.tui import Tui
 from termdrive.core.message import ACCEPT, ENQUEUE, QUEUED, REFUSE, UNDO, WRITING
-from termdrive.core.turn import OUTPUT
+from termdrive.core.turn import OUTPUT, SUBAGENT
 from termdrive.driver.guard import NotNow
 from termdrive.driver.keymap import CTRL_G
 from termdrive.errors import SessionExited, TermdriveError
 from termdrive.recognizers.codex import read
 from termdrive.spec import MODES
-from termdrive.values import Control, Effect, Entry, Json, Model, Outcome, Reason, Receipt
+from termdrive.values import (
+    Background,
+    Control,
+    Effect,
+    Entry,
+    Json,
+    Model,
+    Outcome,
+    Reason,
+    Receipt,
+)
 
 _EFFORTS = ["none", "minimal", "low", "medium", "high", "xhigh", "max", "ultra"]
 _NOTICE_SECONDS = 2
@@ -48,6 +59,11 @@ class Codex(ServedAgent):
         self._calls: dict[str, Entry] = {}
         self._asked_by: dict[str, str] = {}
         """For each open request, the thread that made it."""
+        self._items: list[Json] = []
+        """Of the running turn. Its last notification has only the last."""
+        self._not_for_people: set[str] = set()
+        self._left: set[str] = set()
+        self._switching = asyncio.Lock()
         self._sandbox: Json = {}
         self._resets_at: float | None = None
         self._run = secrets.token_hex(3)  # Codex numbers its requests from 0 in every run.
@@ -93,13 +109,41 @@ class Codex(ServedAgent):
             self.report.remember(fork=None, inherited=last)
         else:
             opened = await call("thread/start", **launch)
-        self._thread = opened["thread"]["id"]
-        self.model, self.effort = opened["model"], opened["reasoningEffort"]
-        self._sandbox = opened["sandbox"]
+        self._enter(opened)
         if not memory.conversation:
             # Until it has a name or a turn, a thread is not saved, and no TUI can open it.
             await self._call("thread/name/set", name=self.spec.title or "termdrive")
             self.report.remember(conversation=self._thread)
+
+    def _enter(self, opened: Json) -> None:
+        self._thread, self._sandbox = opened["thread"]["id"], opened["sandbox"]
+        self.model, self.effort = opened["model"], opened["reasoningEffort"]
+        self.mode = modes.name_of(opened["approvalPolicy"], self._sandbox, self.mode)
+
+    async def _follow_person(self, id: str) -> None:
+        """Their TUI, the only other client, has opened another thread. Our turn ends first."""
+        call = self._server.call
+        async with self._switching:
+            thread = (await call("thread/read", threadId=id))["thread"]
+            if thread["ephemeral"] or thread["parentThreadId"]:
+                self._not_for_people.add(id)
+            elif id != self._thread:
+                await self.changed.until(lambda: not self.turn.active, None)
+                if not (thread["name"] or thread["preview"]):
+                    await call("thread/name/set", threadId=id, name=self.spec.title or "termdrive")
+                left, opened = (
+                    self._thread,
+                    await call("thread/resume", threadId=id, excludeTurns=True),
+                )
+                self._left = (self._left | {left}) - {id}
+                self._enter(opened)
+                self.report.switch(left, id)
+                self.report.remember(conversation=id, inherited=None)
+                await self._read_history()
+        self.changed.notify()
+
+    def obstacle(self, steering: bool = False) -> Reason | None:
+        return super().obstacle(steering) or (Reason.BUSY if self._switching.locked() else None)
 
     def _turns(self, thread: str) -> AsyncIterator[Json]:
         """Newest first."""
@@ -152,30 +196,48 @@ class Codex(ServedAgent):
         elif method == "turn/completed":
             for id in [id for id, thread in self._asked_by.items() if thread == about["threadId"]]:
                 self.withdraw(id)
+            self.turn.end_task(about["threadId"], time.time())
         elif method == "item/started" and (entry := entry_of(about["item"], "", False)):
             self._calls |= {entry.id: entry} if entry.tool else {}
-        if about.get("threadId") != self._thread:
-            return
+        if (thread := about.get("threadId") or about.get("thread", {}).get("id")) != self._thread:
+            return self._take_other(thread, method, about)
         match method:
             case "turn/started":
-                self._turn_id = about["turn"]["id"]
+                self._turn_id, self._items = about["turn"]["id"], []
                 self.turn.apply(OUTPUT)
             case "item/started" | "item/completed":
                 self.turn.retry = None
+                if method == "item/completed":
+                    self._complete(about["item"])
                 if ours := self._take_item(about["item"], about["turnId"]):
                     self.turn.take(ours)
             case "error" if about["willRetry"]:
                 self.turn.retry = retrying(about["error"])
             case "turn/completed":
-                self._end_turn(about["turn"])
+                self._end_turn(about["turn"] | {"items": self._items or about["turn"]["items"]})
             case "thread/settings/updated":
                 settings = about["threadSettings"]
                 self.model, self.effort = settings["model"], settings["effort"]
                 self._sandbox = settings["sandboxPolicy"]
-                self.mode = modes.name_of(settings, self.mode)
+                self.mode = modes.name_of(settings["approvalPolicy"], self._sandbox, self.mode)
             case _:
                 return
         self.changed.notify()
+
+    def _take_other(self, thread: str | None, method: str, about: Json) -> None:
+        if thread is None or thread in self._not_for_people or not self.connected:
+            return
+        loaded = method == "thread/status/changed" and about["status"]["type"] != "notLoaded"
+        opened = method == "thread/started" or (loaded and thread not in self._left)
+        if opened or method == "turn/started":
+            self.report.background(self._follow_person(thread))
+
+    def _complete(self, item: Json) -> None:
+        self._items.append(item if item["type"] == "agentMessage" else {"type": item["type"]})
+        if item["type"] == "collabAgentToolCall" and item["tool"] in ("spawnAgent", "sendInput"):
+            for thread in item["receiverThreadIds"]:
+                work = Background(SUBAGENT, (item["prompt"] or "").partition("\n")[0][:80])
+                self.turn.launch(thread, work, time.time())
 
     def _take_item(self, item: Json, turn: str) -> str | None:
         """The id of our message, if the item is one."""

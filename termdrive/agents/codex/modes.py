@@ -29,10 +29,9 @@ def settings_for(mode: str, sandbox: Json, config: Json) -> Json:
     return {"approvalPolicy": approval, "sandboxPolicy": sandbox}
 
 
-def name_of(settings: Json, before: str | None) -> str:
+def name_of(approval: object, sandbox: Json, before: str | None) -> str:
     """The mode that allows as much as these settings do."""
-    kind = settings["sandboxPolicy"]["type"]
-    now = ("never" if settings["approvalPolicy"] == "never" else "on-request", kind)
+    now = ("never" if approval == "never" else "on-request", sandbox["type"])
     if before and _MODES.get(before) == now:
         return before
     return next((mode for mode, pair in _MODES.items() if pair == now), "bypassPermissions")

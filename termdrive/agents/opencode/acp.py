@@ -15,22 +15,27 @@ from acp import schema
 
 from termdrive.agents.choices import ALWAYS, ONCE, REJECT
 from termdrive.agents.opencode import rules, saved
+from termdrive.agents.opencode.client import USER, Client
 from termdrive.agents.opencode.launch_rules import with_mode
 from termdrive.agents.opencode.messages import Said, as_claude_would, ending_after
-from termdrive.agents.opencode.server import password_variables, users_password
+from termdrive.agents.opencode.server import Address, password_variables, users_password
+from termdrive.agents.opencode.turns import Turns
+from termdrive.agents.opencode.v1 import V1
+from termdrive.agents.opencode.v2 import retry_in
 from termdrive.agents.protocol import Capability, Context, end_subprocess
 from termdrive.agents.requests import Permission
-from termdrive.agents.served import ANSWER_SECONDS, ServedAgent, blocked_by, compacted, not_offered
+from termdrive.agents.served import ANSWER_SECONDS, ServedAgent, compacted, not_offered
 from termdrive.core.message import ACCEPT
 from termdrive.core.turn import PROMPT
 from termdrive.errors import TermdriveError, Unsupported
+from termdrive.hosts.processes import identify, listening_port
 from termdrive.hosts.shims import unwrap
 from termdrive.spec import LARGEST_PROMPT, MODES, find_choice
 from termdrive.values import Control, Effect, Json, Model, Outcome, Receipt
 
 _DECISIONS = {"allow_once": ONCE, "allow_always": ALWAYS, "reject_once": REJECT}
 _ESCAPED = "a backslash was put in front, or OpenCode would run it as a command"
-_EVIDENCE_POLL = 0.02
+_EVIDENCE_POLL, _FURTHER_POLL = 0.02, 0.5
 
 
 class AcpOpenCode(ServedAgent):
@@ -46,6 +51,10 @@ class AcpOpenCode(ServedAgent):
         self._tools: dict[str, str] = {}
         self._decisions: dict[str, asyncio.Future[str | None]] = {}
         self._read_since = 0
+        self._turns = Turns(self.turn)
+        self._password = users_password(context.env) or secrets.token_urlsafe(32)
+        self._server: V1 | None = None
+        self._dead_requests: set[str] = set()
         self._process: asyncio.subprocess.Process | None = None
 
     @property
@@ -80,11 +89,12 @@ class AcpOpenCode(ServedAgent):
             if later is not None and (ending := ending_after(later, idle=True)):
                 self.queue.answer(message.id, *ending)
         self.connected = True
+        self.report.vital(self._look_further())
 
     def _environment(self) -> dict[str, str]:
         env = self.context.env
         # V1 also serves HTTP, to anyone unless it has a password.
-        env = env | password_variables(users_password(env) or secrets.token_urlsafe(32))
+        env = env | password_variables(self._password)
         if self.spec.mode in MODES:
             return with_mode(self.spec.mode, self.context.program, env, self.spec.cwd)
         return env
@@ -117,6 +127,8 @@ class AcpOpenCode(ServedAgent):
         self.report.end(f"OpenCode exited with status {await process.wait()}.")
 
     async def close(self) -> None:
+        if self._server:
+            await self._server.client.close()
         if self._process:
             await end_subprocess(self._process)
             self._read()
@@ -148,6 +160,7 @@ class AcpOpenCode(ServedAgent):
             decided.set_result(decision)
 
         name = self._tools.get(tool_call.tool_call_id) or tool_call.title or "tool"
+        name = name.rpartition(": ")[2]  # A subagent's has its job's title in front.
         tool, input = as_claude_would(name, tool_call.raw_input or {})
         self.ask(Permission(id, tool, input, respond, tuple(offered)))
         decision = await decided
@@ -174,8 +187,9 @@ class AcpOpenCode(ServedAgent):
         for said in messages:
             for entry in said.entries:
                 self.report.add_entry(entry)
-        if messages and not self.turn.active:
-            self._read_since = messages[-1].created
+        if not self.turn.active:
+            prompts = (said.created for said in messages if said.role == "user")
+            self._read_since = max(prompts, default=self._read_since)
         return messages
 
     def _accept(self, message: Receipt, messages: list[Said]) -> list[Said] | None:
@@ -217,21 +231,57 @@ class AcpOpenCode(ServedAgent):
         except ConnectionError:
             return
         self._tools.clear()
-        self._cancel_requests()
         messages = self._read()
         if message and (later := self._accept(message, messages)) is not None:
             self.report.remember(seed=None)
             ending = ending or ending_after(later, idle=True) or (Outcome.INTERRUPTED, "")
-            self.turn.take(message.id)
-        self.turn.close(*ending or (Outcome.COMPLETED, ""))
-        status = next((said.status for said in messages[:-3:-1] if said.status), None)
-        if ending and ending[0] is Outcome.FAILED and (blocked := blocked_by(status, ending[1])):
-            self.turn.block(blocked, time.time())
+            self._turns.answer(message.id, later, ending)
         self.turn.rest(time.time())
-        self._read_since = messages[-1].created if messages else self._read_since
+        self._turns.rest(messages)
+        if not self.turn.background:
+            self._cancel_requests()
+        self.turn.close(*ending or (Outcome.COMPLETED, ""))  # A command leaves no messages.
         self.changed.notify()
 
+    async def _look_further(self) -> None:
+        """ACP tells nothing of retries or wake-ups, nor V1 of what its subagents ask."""
+        while True:
+            await self.changed.until(lambda: self.turn.active or self.turn.background, None)
+            await asyncio.sleep(_FURTHER_POLL)
+            messages = self._read()
+            if not self.turn.active:
+                self._turns.rest(messages)
+            elif self.context.memory.dialect == 1:
+                with suppress(TermdriveError):
+                    await self._ask_its_server(messages)
+            else:
+                self.turn.retry = retry_in(messages)
+            self.changed.notify()
+
+    async def _ask_its_server(self, messages: list[Said]) -> None:
+        async def is_a_subagent(session: str) -> bool:
+            return session != self._session  # This server is ours alone.
+
+        if self._server is None and (
+            port := await asyncio.to_thread(listening_port, self.pid or 0)
+        ):
+            address = Address(f"http://127.0.0.1:{port}", self._password, identify(self.pid or 0))
+            user = self.context.env.get("OPENCODE_SERVER_USERNAME", USER)
+            self._server = V1(Client(address, user, self.spec.cwd), self._session)
+        if self._server:
+            asked = {r.id: r for r in await self._server.requests(is_a_subagent, {})}
+            retry = await self._server.retrying(messages)
+            for id in self.requests.keys() - asked.keys() - self._decisions.keys():
+                self.withdraw(id)
+            for request in asked.values() if self.turn.active else ():
+                if request.id not in self._dead_requests:
+                    self.ask(request)
+            self.turn.retry = retry if self.turn.active else None
+
     def _cancel_requests(self) -> None:
+        for id in self.requests.keys() - self._decisions.keys():
+            self._dead_requests.add(id)
+            self.withdraw(id)
         for decided in self._decisions.values():
             if not decided.done():
                 decided.set_result(None)

@@ -18,10 +18,12 @@ from termdrive.agents.opencode.server import (
     users_password,
 )
 from termdrive.agents.opencode.settings import Settings
-from termdrive.agents.protocol import Capability, Context
+from termdrive.agents.opencode.whereabouts import Whereabouts
+from termdrive.agents.protocol import Capability, Chore, Context
 from termdrive.agents.served import ANSWER_SECONDS, COMPACTED, ServedAgent, compacted
 from termdrive.agents.tui import Tui
 from termdrive.core.message import ACCEPTED, REFUSE, WRITING
+from termdrive.driver.guard import NotNow
 from termdrive.errors import TermdriveError
 from termdrive.memory import Memory
 from termdrive.recognizers.opencode import read
@@ -61,6 +63,10 @@ class OpenCode(ServedAgent):
         self._listening = asyncio.Event()
         self._new_conversation = False
         self._commands_running = 0
+        self._whereabouts = Whereabouts(self.tui)
+        self._before_home: str | None = None
+        """While the TUI is at its home screen: the conversation that it left."""
+        self._switching = asyncio.Lock()
 
     @property
     def _api(self) -> Dialect:
@@ -91,6 +97,7 @@ class OpenCode(ServedAgent):
             # A prompt of the last run is at work, and the TUI takes its settings from that.
             self._settings.untold &= self.obstacle() is None
             await self.open_tui()
+            self.report.vital(self._follow_person())
         self._new_conversation = False
 
     async def _connect(self) -> None:
@@ -200,6 +207,8 @@ class OpenCode(ServedAgent):
             await self._settings.refresh(self._api)
         else:
             await self._mirror.notice(self._api, type, data)
+            if (session := data.get("sessionID")) and session != self._api.session:
+                self._whereabouts.stir(session)
         self._listening.set()
         if not type.endswith(".delta"):
             self.changed.notify()
@@ -235,6 +244,61 @@ class OpenCode(ServedAgent):
             except TermdriveError as error:
                 log.warning("%s", error)
                 failed = True
+
+    async def _follow_person(self) -> None:
+        """`/new` shows the home screen, and begins a conversation only with the first prompt."""
+        where = self._whereabouts
+        while True:
+            await self.changed.wait(_RECHECK_SECONDS if self._before_home else None)
+            with suppress(TermdriveError):  # The server is away. The screen will still say so.
+                if not self.connected:
+                    continue
+                if session := await where.prompted_in(self._api):
+                    await self._switch(session)
+                elif where.is_home and not self._before_home:
+                    left = self._api.session
+                    await self._switch(None)
+                    self._before_home = left
+                elif where.is_home is False and self._before_home and not where.has_just_prompted:
+                    await self._switch(self._before_home)
+
+    async def _switch(self, session: str | None) -> None:
+        """To that conversation or a new one, once the turns of our messages are over."""
+        async with self._switching:
+            await self.changed.until(lambda: not self.busy, None)
+            await self._read()
+            left, api, was_unused = self._api.session, self._api, bool(self._before_home)
+            session = session or await api.create(self.spec.title)
+            async with self._mirror.reading:
+                api.session, self._before_home = session, None
+                self.report.switch(left, session)
+                self.report.remember(conversation=session, inherited=None, settled=None)
+                self._mirror.start_over()
+            await self._settings.enter(api)
+            await self._read()
+            if was_unused:
+                await type(api)(api.client, left).delete()
+        self.changed.notify()
+
+    def obstacle(self, steering: bool = False) -> Reason | None:
+        is_leaving = self._switching.locked() or (
+            self._whereabouts.is_home and not self._before_home
+        )
+        return super().obstacle(steering) or (Reason.BUSY if is_leaving else None)
+
+    def chore(self) -> Chore | None:
+        async def show_conversation() -> None:
+            assert self.tui
+            if self.context.relay.in_use or self._whereabouts.has_just_prompted:
+                raise NotNow(Reason.TYPING)
+            self._before_home = None
+            if self.tui.is_open:
+                self._whereabouts.reset()
+                await self.tui.close()
+                await self.open_tui()
+
+        is_due = self._before_home and self.queue.next() and not self._switching.locked()
+        return show_conversation if is_due else None
 
     async def _read(self) -> None:
         await self._mirror.read(self._api)
@@ -293,7 +357,7 @@ class OpenCode(ServedAgent):
         await self.changed.until(decided, patience)
 
     async def interrupt(self) -> bool:
-        if not self.busy:
+        if not (self.busy or self.requests):
             return False
         mirror = self._mirror
         cut = [id for id, sent in mirror.sent.items() if mirror.state_of(sent) is ACCEPTED]

@@ -1,10 +1,12 @@
 """OpenCode's messages, of either dialect and from server or database, in one shape."""
 
 import re
-from dataclasses import dataclass, field
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
 
 from termdrive.agents.served import COMPACTED
-from termdrive.values import Entry, Json, Outcome
+from termdrive.core.turn import COMMAND, SUBAGENT
+from termdrive.values import Background, Entry, Json, Outcome
 
 MCP_PREFIX = re.compile(r"^td[0-9a-f]{6}-")
 _TOOLS = {
@@ -14,6 +16,7 @@ _TOOLS = {
     **{name: name.title() for name in ("bash", "read", "write", "edit", "glob", "grep")},
 }
 _INPUT_KEYS = {"filePath": "file_path", "oldString": "old_string", "newString": "new_string"}
+_IN_THE_BACKGROUND = re.compile(r"[\w ]+ the background \((?:sessionID|shell ID): (\w+)\)")
 _V2_OUTCOMES = {"succeeded": Outcome.COMPLETED, "failed": Outcome.FAILED}
 
 
@@ -33,6 +36,11 @@ class Said:
     status: int | None = None
     """Of the model's API, if that failed."""
     retry: Json | None = None
+    is_cut: bool = False
+    """It stopped at `max_tokens`."""
+    launches: dict[str, Background] = field(default_factory=dict)
+    reports: str | None = None
+    """The work in the background whose result it is."""
     entries: list[Entry] = field(default_factory=list)
     calls: dict[str, Entry] = field(default_factory=dict)
 
@@ -52,7 +60,7 @@ class Said:
 
     def end(self, info: Json, error: str | None, aborted: bool) -> None:
         self.done, self.status = "completed" in info["time"], status_of(info.get("error") or {})
-        self.retry = info.get("retry")
+        self.retry, self.is_cut = info.get("retry"), info.get("finish") == "length"
         if aborted:
             self.outcome = Outcome.INTERRUPTED
             self.add("notice", "Interrupted.")
@@ -123,6 +131,8 @@ def from_v2(message: Json) -> Said:
         case "compaction":
             said.done = message["status"] != "running"
             said.add("notice", COMPACTED if message["status"] == "completed" else "")
+        case "synthetic" if about := message.get("metadata"):
+            said.reports = about.get("childID") or about.get("shellID")
         case "shell":
             said.add("notice", f"!{message['command']}")
         case "assistant":
@@ -131,8 +141,16 @@ def from_v2(message: Json) -> Said:
                     said.add("assistant", part["text"])
                 elif part["type"] == "tool":
                     said.add_call(part["id"], part["name"], part["state"], _output(part["state"]))
+            said.launches = dict(_launches(said))
             said.end(message, error_text(error) if error else None, error.get("type") == "aborted")
     return said
+
+
+def _launches(said: Said) -> Iterator[tuple[str, Background]]:
+    for call in said.calls.values():
+        if found := _IN_THE_BACKGROUND.match(call.output or ""):
+            input, kind = call.input or {}, SUBAGENT if call.tool == "subagent" else COMMAND
+            yield found[1], Background(kind, input.get("description") or input.get("command") or "")
 
 
 def _output(state: Json) -> str | None:
@@ -149,5 +167,6 @@ def ending_after(messages: list[Said], idle: bool) -> tuple[Outcome, str] | None
             return said.outcome, said.reply or (last.reply if last else "")
         if said.role == "user" and last and last.outcome:
             return last.outcome, last.reply
-        last = said if said.role == "assistant" else last
+        if said.role == "assistant":
+            last = replace(said, reply=last.reply + said.reply) if last and last.is_cut else said
     return (last.outcome, last.reply) if idle and last and last.outcome else None

@@ -13,9 +13,9 @@ from dataclasses import dataclass
 from termdrive.agents.opencode.client import NotFound
 from termdrive.agents.opencode.dialect import Dialect, Selection
 from termdrive.agents.opencode.messages import Said, ending_after, error_text
+from termdrive.agents.opencode.turns import Turns
 from termdrive.agents.protocol import Context
 from termdrive.agents.requests import Request
-from termdrive.agents.served import blocked_by
 from termdrive.core.message import (
     ACCEPT,
     ACCEPTED,
@@ -72,10 +72,9 @@ class Mirror:
         self._calls: dict[str, Entry] = {}
         self._ours: dict[str, bool] = {}
         self._dead_requests: set[str] = set()
-        self._reading = asyncio.Lock()
+        self.reading = asyncio.Lock()
         self._prompted_at = 0.0
-        self._closed_until = time.time() * 1000
-        """The time of the last message whose turn we have seen end."""
+        self._turns = Turns(context.turn)
 
     @property
     def running(self) -> bool:
@@ -92,6 +91,12 @@ class Mirror:
         ours = any(self.state_of(sent) in _IN_FLIGHT for sent in self.sent.values())
         return ours or time.time() - self._prompted_at < _GRACE
 
+    def start_over(self) -> None:
+        """In another conversation."""
+        self._settled, self._prompted_at = None, 0.0
+        self._ours.clear()
+        self.sent.clear()
+
     def expect(self, api: Dialect, message: Receipt, of_last_run: bool = False) -> tuple[str, Sent]:
         id = native_id(api.session, message)
         self.sent[id] = Sent(
@@ -107,7 +112,7 @@ class Mirror:
 
     async def notice(self, api: Dialect, type: str, data: Json) -> None:
         session = data.get("sessionID") or data.get("form", {}).get("sessionID")
-        if not session or type.endswith(".delta") or not await self._is_ours(api, session):
+        if not session or type.endswith(".delta") or not await self.is_ours(api, session):
             return
         for sent in self.sent.values() if session == api.session else ():
             if type == "session.error" and data.get("error"):
@@ -116,25 +121,25 @@ class Mirror:
             sent.end_seen |= type in _TURN_ENDED and self.state_of(sent) is ACCEPTED
         self.stale.set()
 
-    async def _is_ours(self, api: Dialect, session: str) -> bool:
+    async def is_ours(self, api: Dialect, session: str) -> bool:
         """This conversation, or a subagent's below it."""
         if session != api.session and session not in self._ours:
             try:
                 parent = (await api.info(session)).get("parentID")
             except NotFound:
                 return False
-            self._ours[session] = bool(parent) and await self._is_ours(api, str(parent))
+            self._ours[session] = bool(parent) and await self.is_ours(api, str(parent))
         return session == api.session or self._ours[session]
 
     async def read(self, api: Dialect) -> None:
         """Raises if the server does not answer, and then concludes nothing."""
-        async with self._reading:
+        async with self.reading:
             self.stale.clear()
             posted = {id for id, sent in self.sent.items() if sent.posted}
             # In this order: a request that was listed before an idle moment is a dead one, and
             # a prompt that has left the inbox is already in the history.
-            requests = await api.requests(lambda id: self._is_ours(api, id), self._calls)
-            running = api.session in await api.active()
+            requests = await api.requests(lambda id: self.is_ours(api, id), self._calls)
+            running = api.session in (active := await api.active())
             unheard = any(self.state_of(self.sent[id]) is not ACCEPTED for id in posted)
             waiting = await api.waiting() if unheard else []
             messages = await self._unsettled(api)
@@ -143,17 +148,18 @@ class Mirror:
             if running:
                 self._turn.apply(OUTPUT)
                 self._turn.retry = await api.retrying(messages)
-            else:
-                self._rest(messages)
+            elif self.running:
+                self._turn.rest(time.time())
             if messages:
                 last = messages[-1]
                 self._prompted_at = last.created / 1000 if last.role == "user" else 0
-            if not running:
+            # A subagent in the background may ask between turns.
+            if not (running or any([await self.is_ours(api, session) for session in active])):
                 self._dead_requests |= {request.id for request in requests}
             heard = self._record(messages)
             live = {request.id for request in requests} - self._dead_requests
             if live - {request.id for request in self.requests}:  # Now with their tools' input.
-                requests = await api.requests(lambda id: self._is_ours(api, id), self._calls)
+                requests = await api.requests(lambda id: self.is_ours(api, id), self._calls)
             self.requests = [request for request in requests if request.id in live]
             for id in posted & self.sent.keys():
                 # V1 keeps a steer that an interrupt overtook, but starts no turn for it.
@@ -163,6 +169,8 @@ class Mirror:
                 else:
                     in_history = any(said.id == id for said in messages)
                     await self._follow_unheard(api, id, in_history or id in waiting)
+            if not running:
+                self._turns.rest(messages)
             self._advance(messages[: len(heard)])
 
     async def _unsettled(self, api: Dialect) -> list[Said]:
@@ -198,8 +206,7 @@ class Mirror:
             ending = (Outcome.FAILED, sent.error) if sent.error else (Outcome.INTERRUPTED, "")
         if ending:
             del self.sent[id]
-            self._turn.take(sent.id)
-            self._turn.close(*ending)
+            self._turns.answer(sent.id, later, ending)
 
     async def _follow_unheard(self, api: Dialect, id: str, on_server: bool) -> None:
         sent = self.sent[id]
@@ -232,20 +239,6 @@ class Mirror:
         self._queue.apply(sent.id, event, **changes)
         if (message := self._queue.get(sent.id)) and message.state is not before:
             sent.written_at, sent.since = message.written_at, time.monotonic()
-
-    def _rest(self, messages: list[Said]) -> None:
-        """The last turn may be a person's, or too short for us to have seen it running."""
-        prompts = [n for n, said in enumerate(messages) if said.role == "user"]
-        later = messages[max(prompts, default=-1) + 1 :]
-        is_new = later and later[-1].created > self._closed_until
-        if is_new and (ending := ending_after(later, idle=True)):
-            self._closed_until = later[-1].created
-            self._turn.close(*ending)
-            status = next((said.status for said in reversed(later) if said.status), None)
-            if ending[0] is Outcome.FAILED and (blocked := blocked_by(status, ending[1])):
-                self._turn.block(blocked, time.time())
-        if self.running:
-            self._turn.rest(time.time())
 
     def _advance(self, heard: list[Said]) -> None:
         for said in heard:

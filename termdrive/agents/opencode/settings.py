@@ -80,6 +80,20 @@ class Settings:
         if not spec.mode:
             await self._set_rules(api, None)
 
+    async def enter(self, api: Dialect) -> None:
+        """Another conversation has none of our rules yet, and an unused one no settings."""
+        before, self._ruled_agent = self.effective, None
+        info = await api.info(api.session)
+        self._has_rules = bool(info.get("permission"))
+        if Selection.of(info).agent:
+            self.chosen = Selection()
+        elif api.selects_at_once:
+            await api.select(before)
+        else:
+            self.chosen, self.untold = before, True
+        await self.observe(api)
+        await self._set_rules(api, self.mode if self._mode else None)
+
     async def change(self, api: Dialect, name: str, value: str) -> Control:
         if find_choice(value, self._choices(name)) is None:
             await self.refresh(api)

@@ -53,9 +53,7 @@ class V2(Dialect):
         return list(await self._get("/api/session/active"))
 
     async def retrying(self, messages: list[Said]) -> Blocked | None:
-        if not (retry := messages and messages[-1].retry):
-            return None
-        return retry_for(status_of(retry["error"]), error_text(retry["error"]), retry["at"] / 1000)
+        return retry_in(messages)
 
     async def requests(self, is_ours: IsOurs, calls: Mapping[str, Entry]) -> list[Request]:
         found: list[Request] = []
@@ -161,6 +159,12 @@ class V2(Dialect):
 
     def tui_arguments(self) -> list[str]:
         return ["--server", self.client.address.url, "--session", self.session]
+
+
+def retry_in(messages: list[Said]) -> Blocked | None:
+    if not (retry := messages and messages[-1].retry):
+        return None
+    return retry_for(status_of(retry["error"]), error_text(retry["error"]), retry["at"] / 1000)
 
 
 def _name(model: Json) -> str:

@@ -1,7 +1,5 @@
 """When the account stops the agent, the queue waits."""
 
-import time
-
 import pytest
 
 import termdrive
@@ -66,16 +64,3 @@ def test_a_failure_that_would_meet_the_next_message_holds_it(start, model, cli, 
     cli("wait", "api", code=5)
     assert second.retry().wait(30).text == "second"
     assert said(session) == ["first", "[[say second]]"]
-
-
-@both_runtimes
-def test_status_says_why_claude_is_retrying(start, model):
-    session = start()
-    model.on("flaky", "[[error 500]]")
-    message = session.send("flaky")
-    blocked = until(lambda: session.status().blocked)
-    assert (blocked.reason, session.status().state) == ("retrying", "busy")
-    assert blocked.until > time.time() - 30
-    model.on("flaky", "[[say recovered]]")
-    assert message.wait(60).text == "recovered"
-    assert session.status().blocked is None

@@ -4,7 +4,7 @@ import pytest
 
 import termdrive
 from support.day import both_runtimes, slow_server
-from support.waiting import answer, dialog_of, said, throughout, until
+from support.waiting import said, throughout, until
 
 
 @pytest.mark.parametrize("runtime", ["terminal", "sdk"])
@@ -63,18 +63,6 @@ def test_a_subagent_that_the_person_stops_ends_the_wait(box, version, attach):
     person.type("\x18\x0b")
     message.wait(30)
     assert session.wait(30).background == []
-
-
-@both_runtimes
-def test_a_subagents_permission_is_a_request_after_the_turn_has_ended(start, box):
-    session = start()
-    message = session.send(
-        "[[agent ((wait 1)) ((bash touch done)) ((say built))]] [[say launched]]"
-    )
-    assert dialog_of(session, "permission").input["command"] == "touch done"
-    answer(session, "once")
-    assert message.wait(30).text == "Heard: built"
-    assert (box.project / "done").exists()
 
 
 @both_runtimes

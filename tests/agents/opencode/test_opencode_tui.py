@@ -7,7 +7,7 @@ from support.waiting import dialog_of, said, until
 pytestmark = pytest.mark.parametrize("start", ["opencode-v1", "opencode-v2"], indirect=True)
 
 
-def test_a_message_goes_to_its_own_session_whichever_one_is_showing(start, attach, box, model):
+def test_a_draft_at_the_home_screen_survives_a_message_and_a_resume(start, attach, box, model):
     session = start(host="tmux")
     until(lambda: session.status().composer == "empty", timeout=60)
     session.ask("earlier words", timeout=60)
@@ -15,15 +15,25 @@ def test_a_message_goes_to_its_own_session_whichever_one_is_showing(start, attac
     person.sees("earlier words")
     person.type("\x18n")
     person.sees("Ask anything")
-    person.drafts(session, "for another session")
-    message = session.send("for the first")
-    message.wait(30)
+    person.drafts(session, "half a thought")
+    message = session.send("for the new one")
+    message.wait(60)
     assert message.receipt.entry in [entry.id for entry in session.transcript()]
-    assert model.requests[-1].prompts == ["earlier words", "for the first"]
-    assert session.stop().draft == "for another session"
-    assert session.resume(box.env).draft == "for another session"
+    assert model.requests[-1].prompts == ["for the new one"]
+    assert session.stop().draft == "half a thought"
+    assert session.resume(box.env).draft == "half a thought"
     session.ask("right after a resume", timeout=60)
     assert said(session)[-1] == model.prompts[-1] == "right after a resume"
+
+
+def test_an_interrupted_question_leaves_the_tui(start, attach):
+    session = start(host="pty")
+    until(lambda: session.status().composer == "empty", timeout=60)
+    person = attach(session)
+    session.send("[[ask Which?|Red|Blue]]")
+    person.sees("Go with Blue")
+    assert session.interrupt()
+    until(lambda: session.status().composer == "empty")
 
 
 def test_a_question_that_the_person_answers_is_closed_for_scripts(start, attach, cli):
