@@ -1,7 +1,7 @@
-"""A pane of the user's own tmux, as a terminal. With no relay there, keys cannot be held back.
+"""A pane of the user's own tmux, as a terminal. With no relay there, tmux holds the keys back.
 
-tmux does know when a client last typed. So each write is one command that tmux itself skips if
-anyone has typed since we last looked.
+The hold is taken only if nobody has typed since we last looked, and tmux itself skips any write
+that comes without it.
 """
 
 import asyncio
@@ -15,12 +15,14 @@ import libtmux
 import psutil
 
 from termdrive.hosts.emulator import screen_from_capture
+from termdrive.hosts.hold import Hold
 from termdrive.hosts.host import HostError
 from termdrive.hosts.keys import PASTE_END, PASTE_START
 from termdrive.hosts.terminal import Person
 from termdrive.recognizers.screen import Cursor, Screen
 
 QUIET_SECONDS = 3
+_ECHO_SECONDS = 0.25
 _WRITING_POLL, _USUAL_POLL = 0.005, 0.25
 # Copy mode swallows keys, and synchronized panes would all get them.
 _DEAF = "#{||:#{pane_in_mode},#{||:#{pane_input_off},#{pane_synchronized}}}"
@@ -58,19 +60,28 @@ class Pane:
         self._id, self._program, self._staged = address["pane"], program, folder / "paste"
         self._capture: list[str] = []
         self._activity = ""
-        self._deaf = self._writing = False
+        self._own_activity = ""
+        """Taking the hold counts as a key, and hides any other in the same second."""
+        self._hold = Hold(self._tmux, address["socket"], self._id)
+        self._deaf = self._writing = self._holding = False
         self._wake = asyncio.Event()
 
     @property
     def in_use(self) -> bool:
+        if self._writing:
+            return self._deaf or not self._holding
+        is_ours = self._activity == self._own_activity
+        return self._deaf or (not is_ours and self._stirred_within(QUIET_SECONDS))
+
+    def _stirred_within(self, seconds: float) -> bool:
         # tmux counts whole seconds.
-        latest = max(map(int, self._activity.split(".")[:-1]), default=0)
-        return self._deaf or time.time() < latest + 1 + QUIET_SECONDS
+        return time.time() < max(map(int, self._activity.split(".")[:-1]), default=0) + 1 + seconds
 
     async def follow(self) -> None:
         """Until the program or its pane has gone."""
         while self.pid:
             self.refresh()
+            self._hold.keep()
             self._wake.clear()
             with suppress(TimeoutError):
                 pause = _WRITING_POLL if self._writing else _USUAL_POLL
@@ -94,7 +105,7 @@ class Pane:
         *rows, facts = self._capture = seen.stdout
         *numbers, activity = facts.split()
         columns, lines, x, y, visible, deaf = map(int, numbers)
-        if activity != self._activity:
+        if activity != self._activity and not self._holding:
             self.person.keys += 1
             self.person.last_key_at = time.monotonic()
         self._activity, self._deaf = activity, bool(deaf)
@@ -114,15 +125,37 @@ class Pane:
             load = ("load-buffer", "-b", buffer, str(self._staged), ";")
             write = f"paste-buffer -p -r -d -b {buffer} -t {self._id}"
             otherwise = f"delete-buffer -b {buffer}"
-        untouched = f"#{{==:{_DEAF} {_ACTIVITY},0 {self._activity}}}"
-        self._tmux.cmd(*load, "if-shell", "-F", "-t", self._id, untouched, write, otherwise)
+        is_safe = f"#{{&&:{self._hold.in_force},#{{==:{_DEAF},0}}}}"
+        self._tmux.cmd(*load, "if-shell", "-F", "-t", self._id, is_safe, write, otherwise)
 
     @asynccontextmanager
     async def keys_held(self) -> AsyncIterator[None]:
-        """Holds nothing, but watches closely."""
+        """If they cannot be, `in_use` says so."""
+        may_hide_a_key = self._stirred_within(_ECHO_SECONDS)
+        self._holding = self._hold.take(f"#{{==:{_DEAF} {_ACTIVITY},0 {self._activity}}}")
         self._writing = True
         self._wake.set()
         try:
+            if self._holding and may_hide_a_key:
+                await asyncio.sleep(_ECHO_SECONDS)
+            self.refresh()
             yield
         finally:
-            self._writing = False
+            if self._holding:
+                self.refresh()
+                self._own_activity = self._activity
+            self._hold.release()
+            self._writing = self._holding = False
+
+    def run_in_place(self, command: str, at_a_prompt: bool) -> None:
+        """Once the program has ended: type `command` for the shell, or make it the pane's own."""
+        if at_a_prompt:
+            self._tmux.cmd("send-keys", "-t", self._id, "-l", f" {command}\r")
+        else:
+            self._tmux.cmd("respawn-pane", "-k", "-t", self._id, command)
+
+    def keep_holding(self) -> None:
+        self._hold.keep()
+
+    def text(self) -> str:
+        return "\n".join(self._tmux.cmd("capture-pane", "-p", "-t", self._id).stdout)

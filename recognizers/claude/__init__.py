@@ -6,6 +6,7 @@ column 0 is its own, and the readings rest on those, never on a phrase alone.
 
 from termdrive.recognizers.claude.activity import (
     find_continuation,
+    find_footer_focus,
     find_mode,
     find_queue,
     find_subagent_view,
@@ -23,6 +24,7 @@ _SUBAGENT_VIEW = Panel(
     "What is typed here goes to the subagent.",
     is_a_view=True,
 )
+_FOOTER_FOCUS = Panel(DialogKind.PICKER, "A search or a badge below the composer", is_a_view=True)
 
 
 def read(screen: Screen) -> Reading:
@@ -36,6 +38,8 @@ def read(screen: Screen) -> Reading:
         return Reading(dialog=_SUBAGENT_VIEW, evidence=((sign, "subagent"),))
     if panel is None and isinstance(composer, Empty):
         panel, rows = panel_below(screen, box)
+    if panel is None and (sign := find_footer_focus(screen, box)) is not None:
+        return Reading(dialog=_FOOTER_FOCUS, evidence=((sign, "focus"),))
     turn_row = find_turn(screen, box)
     queue_row = None if turn_row is None else find_queue(screen, box)
     mode, mode_row = find_mode(screen, box)

@@ -6,7 +6,7 @@ Each function returns the row that shows the thing, or None.
 import re
 
 from termdrive.recognizers.claude.composer import Box
-from termdrive.recognizers.screen import Screen
+from termdrive.recognizers.screen import Row, Screen
 
 _SPINNER = re.compile(r"[·✢✳✶✻✽*] (\S[^·]*…|.* · [Rr]etrying in )")
 _RETRY = re.compile(r" · [Rr]etrying in ")
@@ -15,6 +15,7 @@ _QUEUE_NOTE = re.compile(r"\s+(⎿\s+Queued\b|(⎿\s+)?\S+( \S+)? to send now$)"
 _MARKER = re.compile(r"\s+(?:-- [A-Z ]+ --\s+)?(?:⏵⏵|⏸)\ufe0e? ([a-z' ]+)")
 _MARKER_REPLACED = re.compile(r"\s+(❯ )?[/!+]|.*\bagain to\b|\s+Pasting")
 _AWAY_FROM_MAIN = re.compile(r"\s*(❯ )?◯ main(\s|$)|.*(^\s+|· )esc to stop")
+_TAKES_KEYS = re.compile(r"\s+(search prompts|no matching)\b|.*· [Ee]nter to view tasks")
 _WILL_CONTINUE = re.compile(r".*\b[Cc]ontinuing (automatically|shortly)")
 _MODES = {
     "manual": "default",
@@ -33,6 +34,19 @@ def find_subagent_view(screen: Screen, box: Box) -> int | None:
         return box.rows.start
     labelled = box.top_rule < 0 or screen.rows[box.top_rule].text.strip("─")
     return _in_footer(screen, box, _AWAY_FROM_MAIN) if labelled else None
+
+
+def find_footer_focus(screen: Screen, box: Box) -> int | None:
+    """The keys go to the history search or to a selected badge, below a composer with no caret."""
+    if (y := _in_footer(screen, box, _TAKES_KEYS)) is not None:
+        return y
+    has_caret = [y for y, row in enumerate(screen.rows) if y >= box.rows.start and _is_marked(row)]
+    is_below = has_caret and has_caret[0] >= box.footer and screen.cursor.y not in box.rows
+    return has_caret[0] if is_below else None
+
+
+def _is_marked(row: Row) -> bool:
+    return any(cell.style.inverse for cell in row.cells)
 
 
 def find_continuation(screen: Screen, box: Box) -> int | None:

@@ -23,9 +23,22 @@ def run(
     return launching.run(agent, text, timeout, options)
 
 
-def adopt(pane: str, socket: str | None = None, name: str | None = None) -> Session:
-    """Take on a Claude that is running in a pane of the user's own tmux."""
-    return Session(launching.adopt(pane, socket, name))
+def adopt(
+    pane: str,
+    socket: str | None = None,
+    name: str | None = None,
+    take_over: bool = False,
+    timeout: float | None = None,
+) -> Session:
+    """Take on a Claude that is running in a pane of the user's own tmux.
+
+    With `take_over`, wait up to `timeout` until it is idle, and reopen it there behind the relay.
+    """
+    from termdrive.api import adopting
+
+    if take_over:
+        return Session(adopting.take_over(pane, socket, name, timeout))
+    return Session(adopting.adopt(pane, socket, name))
 
 
 def connect(name: str) -> Session:

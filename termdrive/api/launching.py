@@ -101,16 +101,6 @@ def run(agent: str, text: str, timeout: float | None, options: LaunchOptions) ->
                 message.cancel()
 
 
-def adopt(pane: str, socket: str | None, name: str | None) -> Link:
-    from termdrive.agents.claude.adopted import describe_pane
-
-    spec = describe_pane(pane, socket)
-    for other in life.ls():
-        if other.terminal and spec.pane and other.terminal.items() <= spec.pane.items():
-            raise TermdriveError(f"That pane is already the session {other.name!r}; use that.")
-    return launch(spec, {"name": name})
-
-
 def specify(agent: str, options: LaunchOptions, inherited: Json | None = None) -> Spec:
     """Flags first, then the profile, then what a fork inherits, then the config."""
     from termdrive import config

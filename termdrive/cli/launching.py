@@ -102,12 +102,16 @@ def adopt_(
     pane: Annotated[str, typer.Argument(help="A tmux target, such as %3 or work:1.0.")],
     socket: Annotated[str | None, typer.Option(help="The tmux server's socket.")] = None,
     name: Annotated[str | None, typer.Option(help=_FLAGS["name"])] = None,
+    take_over: Annotated[
+        bool, typer.Option("--take-over", help="Once it is idle, reopen it behind the relay.")
+    ] = False,
+    timeout: Timeout = None,
     as_json: AsJson = False,
 ) -> None:
     """Reach a Claude that is already running in your own tmux.
 
     Example: termdrive adopt %3 --name api"""
-    report_status(termdrive.adopt(pane, socket, name).status(), as_json)
+    report_status(termdrive.adopt(pane, socket, name, take_over, timeout).status(), as_json)
 
 
 @_launching

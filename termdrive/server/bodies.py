@@ -44,6 +44,8 @@ class Adopt(Body):
     pane: str
     socket: str | None = None
     name: str | None = None
+    take_over: bool = False
+    timeout: float | None = None
 
 
 class Send(Body):

@@ -39,7 +39,9 @@ async def run(body: bodies.Run) -> Receipt:
 
 @router.post("/adopt")
 async def adopt(body: bodies.Adopt) -> Status:
-    return await (await aio.adopt(body.pane, body.socket, body.name)).status()
+    return await (
+        await aio.adopt(body.pane, body.socket, body.name, body.take_over, body.timeout)
+    ).status()
 
 
 @router.get("/sessions/{name}")

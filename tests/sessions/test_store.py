@@ -1,13 +1,17 @@
 import json
+import os
 import socket
 import sqlite3
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
+import psutil
 import pytest
 
+from support.waiting import said
 from termdrive import TermdriveError
 from termdrive.home import Home
+from termdrive.hosts import processes
 from termdrive.memory import Memory
 from termdrive.sessions.store import Store
 from termdrive.spec import Spec
@@ -35,7 +39,7 @@ def test_a_newer_or_broken_store_is_refused_and_left_as_it_is(tmp_path):
     with pytest.raises(TermdriveError, match="upgrade"):
         Store(home)
     path.write_bytes(b"not a database" * 100)
-    with pytest.raises(TermdriveError, match="not a database"):
+    with pytest.raises(TermdriveError, match=r"not a database.*damaged"):
         Store(home)
     assert path.read_bytes() == b"not a database" * 100
 
@@ -48,3 +52,57 @@ def test_a_runner_tells_nothing_to_a_client_without_its_key(claude, model):
         stranger.sendall(b"0" * len(run.keys[0]) + json.dumps(request).encode() + b"\n")
         assert stranger.recv(100) == b""
     assert claude.wait(5).pending == model.prompts == []
+
+
+def change(box, sql):
+    with closing(sqlite3.connect(box.state / "state/store.db")) as db, db:
+        db.execute(sql)
+
+
+def test_a_persons_keys_echo_while_another_process_has_the_stores_lock(claude, attach, box):
+    person = attach(claude)
+    with closing(sqlite3.connect(box.state / "state/store.db")) as db:
+        db.execute("BEGIN IMMEDIATE")
+        person.type("[[say through the lock]]\r", pause=0.01)
+        person.sees("● through the lock")
+        assert claude.status().name == "api"
+        with pytest.raises(TermdriveError, match="lock"):
+            claude.send("refused")
+    claude.ask("afterwards", timeout=30)
+    assert said(claude) == ["[[say through the lock]]", "afterwards"]
+
+
+@pytest.mark.parametrize(
+    "damage", ["sessions SET spec", "sessions SET memory", "messages SET progress"]
+)
+def test_one_damaged_row_is_named_and_spares_the_other_sessions(box, cli, damage):
+    broken, other = (box.start(name=name, host="pty") for name in ("broken", "other"))
+    broken.send("[[hold]]")
+    broken.send("pending")
+    broken.stop()
+    change(
+        box, f"UPDATE {damage} = '{{oops' WHERE {'key' if 'sessions' in damage else 'session'} = 1"
+    )
+    assert "exited (error)" in cli("ls").stdout
+    assert "damaged" in cli("status", "broken").stdout
+    assert "damaged" in cli("resume", "broken", code=1).stderr
+    cli("rm", "broken", "--force")
+    assert other.ask("hello", timeout=30).text == "Noted."
+
+
+def test_another_releases_runner_is_listed_and_stopped_and_asks_for_a_restart(claude, box, cli):
+    change(box, "UPDATE sessions SET run = json_set(run, '$.wire', 99, '$.newer_key', 1)")
+    assert cli("ls", "--json").json[0]["state"] == "idle"
+    assert "termdrive resume api" in cli("send", "api", "hello", code=1).stderr
+    cli("stop", "api")
+    cli("resume", "api")
+    assert claude.ask("hello", timeout=30).text == "Noted."
+
+
+@pytest.mark.linux
+def test_a_process_is_still_found_after_the_clock_has_stepped(monkeypatch):
+    """Linux dates a process from the boot time, which moves with the clock."""
+    known, dated = processes.identify(os.getpid()), psutil.Process.create_time
+    monkeypatch.setattr(psutil.Process, "create_time", lambda process: dated(process) + 5)
+    assert processes.find(*known).pid == os.getpid()
+    assert processes.find(os.getpid(), known[1] + 60) is None

@@ -1,20 +1,19 @@
 """A Claude that was already running in the user's tmux: no relay, no hooks and no editor route."""
 
 import sys
-from contextlib import suppress
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 
 import psutil
 
 from termdrive.agents.claude import launch
-from termdrive.agents.claude.prose import Prose
 from termdrive.agents.claude.tui import ClaudeTui
 from termdrive.agents.protocol import Capability, Context
 from termdrive.driver.guard import NotNow
-from termdrive.errors import TermdriveError, TimedOut, Unsupported
+from termdrive.errors import TermdriveError, Unsupported
 from termdrive.hosts import processes
 from termdrive.hosts.host import HostError
-from termdrive.recognizers.reading import Draft, squash
 from termdrive.spec import Spec
 from termdrive.values import Dialog, Json, Reason, Receipt
 
@@ -23,11 +22,11 @@ def describe_pane(target: str, socket: str | None) -> Spec:
     if sys.platform == "win32":
         raise Unsupported("adopt needs tmux, which does not run on native Windows; use WSL2.")
     else:
-        address, claude, _ = _find_claude(target, socket)
+        address, claude, _ = find_claude(target, socket)
         return Spec("claude", "adopted", claude.cwd(), "tmux", pane=address)
 
 
-def _find_claude(target: str, socket: str | None) -> tuple[dict[str, str], psutil.Process, Path]:
+def find_claude(target: str, socket: str | None) -> tuple[dict[str, str], psutil.Process, Path]:
     """The outermost process in the pane that has a session file, and its config folder."""
     from termdrive.hosts.pane import locate
 
@@ -53,7 +52,7 @@ class AdoptedClaude(ClaudeTui):
         from termdrive.hosts.pane import Pane
 
         assert context.spec.pane
-        address, claude, folder = _find_claude(
+        address, claude, folder = find_claude(
             context.spec.pane["pane"], context.spec.pane["socket"]
         )
         self._pane = Pane(address, claude, context.sockets)
@@ -96,15 +95,12 @@ class AdoptedClaude(ClaudeTui):
         self._pane.refresh()
         await super().deliver(message)
 
-    async def stage(self, prose: Prose) -> Prose:
-        try:
-            return await super().stage(prose)
-        except TimedOut:
-            draft = self.driver.reading.composer
-            ours = squash(prose.text)[:24]
-            if isinstance(draft, Draft) and (draft.partial or ours in squash(draft.text)):
-                raise
-            raise NotNow(Reason.TYPING) from None  # tmux skipped the paste.
+    @asynccontextmanager
+    async def keyboard(self) -> AsyncIterator[None]:
+        async with super().keyboard():
+            if self._pane.in_use:
+                raise NotNow(Reason.TYPING)
+            yield
 
     async def answer(self, dialog: Dialog, choices: list[str], text: str | None) -> None:
         self._pane.refresh()

@@ -122,15 +122,21 @@ def _state_file(env: Mapping[str, str]) -> Path:
 
 
 def _state(env: Mapping[str, str]) -> Json:
-    with suppress(OSError, ValueError):
-        return dict(json.loads(_state_file(env).read_bytes()))
-    return {}
+    return _read_json(_state_file(env))
 
 
 def session_file(folder: Path, pid: int) -> dict[str, str]:
     """What Claude says of itself: `sessionId`, `cwd` and `status`. Older versions say nothing."""
-    with suppress(OSError, ValueError):
-        return dict(json.loads((folder / "sessions" / f"{pid}.json").read_bytes()))
+    own = _read_json(folder / "sessions" / f"{pid}.json")
+    if job := own.get("parkedJobId"):  # Its agents view has moved it to another process.
+        others = map(_read_json, folder.glob("sessions/*.json"))
+        return next((other for other in others if other.get("jobId") == job), own)
+    return own
+
+
+def _read_json(path: Path) -> Json:
+    with suppress(OSError, ValueError, TypeError):
+        return dict(json.loads(path.read_bytes()))
     return {}
 
 

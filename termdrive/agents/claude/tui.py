@@ -22,7 +22,7 @@ from termdrive.core.tools import RUN
 from termdrive.core.turn import ENDING, PROMPTED
 from termdrive.driver import delivery
 from termdrive.driver.driver import STEP_SECONDS, Driver
-from termdrive.driver.guard import ClearThenWrite, Hold, NotNow
+from termdrive.driver.guard import ClearThenWrite, Hold, NotNow, judge
 from termdrive.errors import TermdriveError, TimedOut
 from termdrive.hosts.terminal import Terminal
 from termdrive.recognizers.claude import read
@@ -244,6 +244,9 @@ class ClaudeTui(Agent):
         if reason := self._obstacle_to_keys(steering) if self.ready else self.obstacle():
             raise NotNow(reason)
         async with self.keyboard():
+            # In an adopted pane, taking the keyboard takes time.
+            if isinstance(verdict := judge(self.driver.reading, self.driver.own_text, True), Hold):
+                raise NotNow(verdict.reason)
             if isinstance(self.driver.reading.composer, Draft):
                 self._clear_attempts += 1
                 await self.discard()

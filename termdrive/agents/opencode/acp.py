@@ -18,7 +18,12 @@ from termdrive.agents.opencode import rules, saved
 from termdrive.agents.opencode.client import USER, Client
 from termdrive.agents.opencode.launch_rules import with_mode
 from termdrive.agents.opencode.messages import Said, as_claude_would, ending_after
-from termdrive.agents.opencode.server import Address, password_variables, users_password
+from termdrive.agents.opencode.server import (
+    Address,
+    password_variables,
+    shell_without_password,
+    users_password,
+)
 from termdrive.agents.opencode.turns import Turns
 from termdrive.agents.opencode.v1 import V1
 from termdrive.agents.opencode.v2 import retry_in
@@ -95,6 +100,7 @@ class AcpOpenCode(ServedAgent):
         env = self.context.env
         # V1 also serves HTTP, to anyone unless it has a password.
         env = env | password_variables(self._password)
+        env |= shell_without_password(env, self.context.sockets)
         if self.spec.mode in MODES:
             return with_mode(self.spec.mode, self.context.program, env, self.spec.cwd)
         return env

@@ -5,7 +5,10 @@ import json
 import os
 import re
 import secrets
+import shlex
+import shutil
 import socket
+import sys
 import time
 from collections.abc import Mapping
 from contextlib import suppress
@@ -50,6 +53,22 @@ def users_password(env: Mapping[str, str]) -> str | None:
 
 def password_variables(password: str) -> dict[str, str]:
     return dict.fromkeys(_PASSWORDS, password)
+
+
+def shell_without_password(env: Mapping[str, str], folder: Path) -> dict[str, str]:
+    """OpenCode gives its tools its whole environment, so its shell drops the password for them."""
+    theirs = env.get("SHELL", "")
+    if os.path.basename(theirs) in ("", "fish", "nu"):  # OpenCode would not use these.
+        theirs = shutil.which("bash", path=env.get("PATH")) or "/bin/sh"
+    if sys.platform == "win32":
+        return {}
+    else:
+        wrapper = folder / "shell" / os.path.basename(theirs)
+        wrapper.parent.mkdir(exist_ok=True)
+        run = f'export SHELL={shlex.quote(theirs)}\nexec "$SHELL" "$@"'
+        wrapper.write_text(f"#!/bin/sh\nunset {' '.join(_PASSWORDS)}\n{run}\n", encoding="utf-8")
+        wrapper.chmod(0o700)
+        return {"SHELL": str(wrapper)}
 
 
 def recorded_address(folder: Path) -> Address | None:
@@ -102,6 +121,7 @@ class ManagedServer:
         log = self.folder / "server.log"
         argv = [self._program, "serve", "--hostname=127.0.0.1", f"--port={port}"]
         env = self._env | password_variables(password) | {processes.MARK: self._shared.mark}
+        env |= shell_without_password(env, self.folder)
         with log.open("wb") as output:
             server = start_detached(Command(argv, env, str(Path.home())), output.fileno())
         deadline = time.monotonic() + _START_SECONDS

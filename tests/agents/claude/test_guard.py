@@ -99,7 +99,8 @@ def test_clear_asks_first_and_prints_all_of_the_draft(claude, model, attach, cli
     attach(claude).type(f"\x1b[200~{long}\x1b[201~")
     until(lambda: claude.status().draft)
     message = claude.send("behind it")
-    assert "--yes" in cli("clear", "api", code=1).stderr
+    asked = cli("clear", "api", code=1).stderr
+    assert ("--yes" in asked, long in asked) == (True, True)
     assert claude.status().composer == "foreign_draft"
     assert cli("clear", "api", "--yes", "--json").json["discarded"] == long
     message.wait(30)

@@ -1,6 +1,10 @@
 """What only the Agent SDK's runtime could get wrong."""
 
+import json
 from concurrent.futures import ThreadPoolExecutor
+
+from support.day import make_repository
+from support.waiting import dialog_of
 
 
 def test_no_reply_is_reported_before_claude_has_saved_its_prompt(box):
@@ -41,3 +45,13 @@ def test_an_untrusted_projects_hooks_do_not_run(box):
     for trust in ("ask", "accept"):
         box.start(runtime="sdk", trust=trust).ask("hello", timeout=30)
         assert (box.project / "ran").exists() == (trust == "accept")
+
+
+def test_a_folders_trust_stops_at_a_repository_inside_it(box):
+    (clone := box.project / "clone/.claude").mkdir(parents=True)
+    make_repository(clone.parent)
+    hook = {"SessionStart": [{"hooks": [{"type": "command", "command": "touch ran"}]}]}
+    (clone / "settings.json").write_text(json.dumps({"hooks": hook}))
+    box.start(runtime="sdk", cwd=clone.parent, trust="reject").ask("hello", timeout=30)
+    assert not (clone.parent / "ran").exists()
+    assert dialog_of(box.start(host="pty", cwd=clone.parent)).kind == "trust"
