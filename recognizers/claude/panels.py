@@ -26,6 +26,7 @@ _PLAN_TITLE = re.compile(r"Ready to code\?|Exit plan mode\?")
 _ASKS_PERMISSION = re.compile(r"Do you want to|Would you like to|Allow |Enter plan mode\?")
 _FOCUSED_TASK = re.compile(r"\s*❯ [●◯⏺]")
 _TRANSCRIPT_VIEW = re.compile(r"\s*(.* · )?Showing detailed transcript")
+_AGENTS_VIEW = re.compile(r"  (enter to (create|return|open)|space to reply)\b")
 _FORM_TITLE = re.compile(r"MCP server .* (requests|wants)")
 _TRUST_TITLE = re.compile(
     r"Do you trust|Adding (a )?new director|Allow external|.*MCP servers? found"
@@ -49,6 +50,8 @@ def panel_alone(screen: Screen) -> _Found:
     top = _top_rule(screen, stop)
     if top is not None and top > 0 and rows[top - 1].text[1:2] == "\xa0":
         return _NOTHING  # The lower rule of a dead composer.
+    if top is not None and top + 1 < stop and _AGENTS_VIEW.match(rows[top + 1].text):
+        return Panel(DialogKind.OTHER, "The agents view", is_a_view=True), range(top + 1, stop)
     place = range(0 if top is None else top + 1, stop)
     panel = _read(rows[place.start : stop], screen.columns, framed=top is not None)
     if len(rows) < _FEWEST_ROWS and not (panel.hints or len(panel.options) > 1):

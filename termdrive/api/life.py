@@ -80,6 +80,7 @@ def resume(
     with link.opened() as (store, stored):
         if stored.damaged:
             raise TermdriveError(stored.memory.error or "")
+        store.open_messages(stored.key)  # A damaged one is refused here, before anything starts.
         if stored.memory.arriving:
             raise TermdriveError(
                 f"{link.name!r} is only half handed off; run the handoff again where it was."

@@ -61,7 +61,7 @@ def status_without_runner(store: Store, stored: StoredSession) -> Status:
     try:
         pending = [m for m in store.open_messages(stored.key) if m.state is not Delivery.ACCEPTED]
     except StoreError as error:
-        return replace(stored_status(stored, []), error=str(error).replace("NAME", stored.name))
+        return replace(stored_status(stored, []), error=str(error))
     status = stored_status(stored, [at_rest(message) for message in pending])
     status = replace(status, last_event=store.last_event(stored.key))
     if stored.run and not stored.run.port:

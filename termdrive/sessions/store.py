@@ -244,7 +244,7 @@ def load(kind: type[T], row: str, **more: Any) -> T:
     except (ValueError, TypeError, AttributeError) as error:
         raise StoreError(
             f"A row of this session in the store is damaged ({error}); "
-            "remove the session with `termdrive rm NAME --force`."
+            "remove the session with `termdrive rm --force`."
         ) from None
 
 
@@ -260,8 +260,5 @@ def _session(
         going = load(Run, run) if run else None
         return StoredSession(key, name, load(Spec, spec), load(Memory, memory), going, *rest)
     except StoreError as error:
-        blank, cause = (
-            Spec("?", "?", "?", "?"),
-            Memory(error=str(error).replace("NAME", name or "")),
-        )
+        blank, cause = Spec("?", "?", "?", "?"), Memory(error=str(error))
         return replace(StoredSession(key, name, blank, cause, going, *rest), damaged=True)

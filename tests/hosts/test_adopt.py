@@ -5,6 +5,7 @@ import shlex
 import subprocess
 import threading
 import time
+from contextlib import suppress
 
 import psutil
 import pytest
@@ -41,7 +42,8 @@ def tmux(request, box, host, running):
     yield tmux
     for status in termdrive.ls():
         termdrive.connect(status.name).stop()
-    tmux("kill-server")
+    with suppress(subprocess.CalledProcessError):  # It ends with its last pane.
+        tmux("kill-server")
     processes.end(running())  # Its agents view leaves a service behind.
 
 
@@ -131,17 +133,17 @@ def test_a_person_who_starts_typing_at_the_moment_of_a_send_harms_nothing(
     assert settings_of(tmux) == before
 
 
-def test_killed_while_it_holds_the_keys_it_leaves_their_tmux_as_it_was(adopted, person, tmux, cli):
+def test_killed_while_it_holds_the_keys_it_leaves_their_tmux_as_it_was(adopted, person, tmux):
     before, status = settings_of(tmux), adopted.status()
     claude, runner = psutil.Process(status.pid), psutil.Process(status.runner_pid)
-    sender = threading.Thread(target=cli, args=["send", "api", "row\n" * 3000], kwargs={"code": 1})
-    sender.start()
+    person.type("\x1b[C")  # A key that changes nothing: it holds the message until we are watching.
+    time.sleep(0.2)
+    assert adopted.send("row\n" * 3000).reason == "typing"
     until(lambda: "termdrive" in tmux("list-keys"))
     runner.kill()
     person.type("Z")
     until(lambda: settings_of(tmux) == before)
     person.sees("Z")
-    sender.join()
     assert claude.is_running()
 
 

@@ -49,6 +49,7 @@ class Follower:
             self._ledger.expect(sent)
         self._history_until = float("inf")
         await self.catch_up()
+        self._history_until = None
         self._ledger.forget_all()
 
     @property
@@ -97,9 +98,11 @@ class Follower:
                     self._ledger.read(line)
             self._context.changed.notify()
             await asyncio.sleep(0)  # A long history must not keep a person's keys waiting.
-        if self._history_until is not None and not self._context.memory.resume_at:
-            reader.vouch()
-        self._history_until = None
+        # A conversation that Claude copies to a new file may arrive after the file does.
+        if self._history_until is not None and reader.has_prompt:
+            if not self._context.memory.resume_at:
+                reader.vouch()
+            self._history_until = None
 
     async def run(self, after_each: Callable[[], None]) -> None:
         """Files give no notice, so this polls."""

@@ -22,9 +22,13 @@ class Reader:
     def place(self) -> Place | None:
         return self._conversation.place
 
+    @property
+    def has_prompt(self) -> bool:
+        return bool(self._conversation.prompts())
+
     def go_to(self, id: str, path: Path, inherited: int = 0) -> Move:
         """The first `inherited` bytes were copied from a parent, whose entries they are."""
-        left = self.place if self._conversation.prompts() else None  # Else a seed may still come.
+        left = self.place if self.has_prompt else None  # Else a seed may still come.
         move = self._conversation.go_to(Place(id, str(path)))
         if move is Move.SWITCH or self.transcript is None:
             self.transcript, self._inherited, self._openings = Transcript(path), inherited, {}
