@@ -54,6 +54,17 @@ def test_a_permission_is_data_and_holds_messages_until_it_is_answered(start, box
     assert said(session).count("behind it") == 2
 
 
+def test_an_interrupt_goes_before_a_steer_unless_the_agent_keeps_that(start, model):
+    session = start()
+    session.send("[[slow 30]]")
+    model.wait_for("slow 30")
+    sent = [session.send("the steer", when="steer"), session.send("urgent", when="interrupt")]
+    session.wait(20)
+    assert [message.refresh().receipt.outcome for message in sent] == ["completed"] * 2
+    keeps_it = start.kind.startswith(("claude", "opencode"))
+    assert said(session)[1:] == (["the steer", "urgent"] if keeps_it else ["urgent", "the steer"])
+
+
 def test_an_interrupt_and_an_error_end_the_turn_and_the_queue_moves_on(start, model):
     session = start()
     first = session.send("[[slow 30]]")

@@ -30,7 +30,7 @@ def stopped(pid):
 @pytest.mark.parametrize("who", ["pid", "runner_pid"])
 def test_a_timeout_ends_a_command_whatever_has_stalled(start, model, cli, who):
     session = start(name="api")
-    session.send("[[slow 60]]")
+    first = session.send("[[slow 60]]")
     model.wait_for("slow")
     with stopped(getattr(session.status(), who)):
         cli("send", "api", "steer", "--when", "steer", "--wait", "--timeout", 1, code=4)
@@ -38,6 +38,7 @@ def test_a_timeout_ends_a_command_whatever_has_stalled(start, model, cli, who):
         cli("interrupt", "api", "--timeout", 0.5, code=4)
         assert "api" in cli("ls").stdout
     assert session.ask("[[say after]]", "interrupt", timeout=60).text == "after"
+    assert first.refresh().receipt.outcome == "interrupted"
     assert said(session).count("steer") <= 1
 
 

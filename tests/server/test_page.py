@@ -86,3 +86,11 @@ def test_markup_stays_text_and_a_fork_shows_its_ancestors_page_by_page(page, cla
     expect(page.locator("#transcript .inherited")).to_have_count(39)
     page.locator("#transcript").evaluate("list => list.scrollTop = 0")
     expect(page.locator("#transcript .inherited")).to_have_count(44)
+
+
+def test_a_permission_is_refused_with_a_reason(page, claude, box, model):
+    send(page, "[[bash touch ran]]")
+    page.get_by_label("Why not").fill("use the makefile")
+    page.get_by_role("button", name="Refuse and say why").click()
+    model.wait_for("use the makefile")
+    assert not (box.project / "ran").exists()

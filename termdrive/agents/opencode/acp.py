@@ -41,6 +41,7 @@ from termdrive.values import Control, Effect, Json, Model, Outcome, Receipt
 _DECISIONS = {"allow_once": ONCE, "allow_always": ALWAYS, "reject_once": REJECT}
 _ESCAPED = "a backslash was put in front, or OpenCode would run it as a command"
 _EVIDENCE_POLL, _FURTHER_POLL = 0.02, 0.5
+_CANCELS, _CANCEL_SECONDS = 3, 2.0
 
 
 class AcpOpenCode(ServedAgent):
@@ -295,8 +296,12 @@ class AcpOpenCode(ServedAgent):
     async def interrupt(self) -> bool:
         if not self.turn.active:
             return False
-        await self._agent.cancel(self._session)
-        self._cancel_requests()
+        # A cancel has no receipt, and V1 can lose one that comes just after a stall.
+        for _ in range(_CANCELS):
+            await self._agent.cancel(self._session)
+            self._cancel_requests()
+            if await self.changed.until(lambda: not self.turn.active, _CANCEL_SECONDS):
+                break
         await self.until_idle("OpenCode to stop")
         return True
 

@@ -7,6 +7,9 @@ const REASONS = {
   typing: "a person is at the keyboard",
   dialog: "a dialog is open",
   busy: "waiting for the turn to end",
+  tool_pending: "a tool may be about to ask for permission",
+  usage_limit: "waiting for a usage limit to reset",
+  account: "the account failed the last turn",
   exited: "the session has exited",
 };
 const AGENTS = { claude: "Claude", opencode: "OpenCode", codex: "Codex" };
@@ -36,7 +39,10 @@ export function dialogCard({ name, dialog }) {
     ? boxes.map((box) => element("label", {}, box, box.value))
     : labels.map((label) => button(label, () => answer([label])));
   card.append(row(...choices));
-  if (dialog.multiple || dialog.free_text) {
+  if (dialog.kind === "permission") {
+    words.placeholder = words.ariaLabel = "Why not";
+    card.append(row(words, button("Refuse and say why", () => answer(["reject"], words.value || undefined))));
+  } else if (dialog.multiple || dialog.free_text) {
     const submit = button("Submit", () => answer(ticked(), words.value || undefined), "primary");
     card.append(row(dialog.free_text && words, submit));
   }
