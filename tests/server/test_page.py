@@ -92,5 +92,5 @@ def test_a_permission_is_refused_with_a_reason(page, claude, box, model):
     send(page, "[[bash touch ran]]")
     page.get_by_label("Why not").fill("use the makefile")
     page.get_by_role("button", name="Refuse and say why").click()
-    model.wait_for("use the makefile")
+    until(lambda: "use the makefile" in model.requests[-1].text)
     assert not (box.project / "ran").exists()

@@ -5,6 +5,7 @@ import json
 import os
 import re
 import subprocess
+import sys
 import time
 from collections.abc import Callable
 from contextlib import suppress
@@ -133,7 +134,7 @@ async def _swap(pane: Pane, claude: psutil.Process, reopen: Callable[[], str]) -
     """The keys stay held until the pane shows the new session."""
     parent = claude.parent()
     # A shell with job control gives each command a process group of its own.
-    group, leader = os.getpgid(claude.pid), os.getsid(claude.pid)
+    group, leader = _group_and_leader(claude.pid)
     at_a_prompt = group != leader and parent is not None
 
     async def meanwhile(work: Callable[[], object]) -> object:
@@ -156,6 +157,13 @@ async def _swap(pane: Pane, claude: psutil.Process, reopen: Callable[[], str]) -
     deadline = time.monotonic() + _SHOWING_SECONDS
     while "detaches" not in pane.text() and time.monotonic() < deadline:
         await meanwhile(lambda: time.sleep(_POLL))
+
+
+def _group_and_leader(pid: int) -> tuple[int, int]:
+    if sys.platform == "win32":
+        raise NotImplementedError
+    else:
+        return os.getpgid(pid), os.getsid(pid)
 
 
 def _command_of(claude: psutil.Process) -> tuple[str, list[str]]:
