@@ -28,6 +28,8 @@ def pytest_addoption(parser):
 
 def pytest_collection_modifyitems(config, items):
     """Tests that do not apply are deselected, and the summary counts them."""
+    for item in filter(is_of_a_version_matrix, items):
+        item.add_marker("full")
     absent = {"full"} if not config.getoption("--full") else set()
     absent |= {"posix"} if sys.platform == "win32" else set()
     absent |= {"linux"} if sys.platform != "linux" else set()
@@ -36,6 +38,13 @@ def pytest_collection_modifyitems(config, items):
         left_out += [item for item in items if item not in left_out and needs_programs(item)]
     config.hook.pytest_deselected(items=left_out)
     items[:] = [item for item in items if item not in left_out]
+
+
+def is_of_a_version_matrix(item):
+    """`full_for` names a parameter, or a tuple of them that must come together."""
+    given = item.callspec.params.values() if hasattr(item, "callspec") else ()
+    cases = [case for mark in item.iter_markers("full_for") for case in mark.args]
+    return any(all(v in given for v in (c if isinstance(c, tuple) else [c])) for c in cases)
 
 
 def needs_programs(item):

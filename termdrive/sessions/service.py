@@ -107,6 +107,7 @@ class Service:
         if not in_time and not request.keep:
             await self._until(lambda: queue.state_of(id) is not WRITING, _LATE_WRITE_SECONDS)
             queue.expire(id)
+        self._watcher.compare()  # A limit that the turn met is stored before its reply is told.
         dialog = None if ended() else self._watcher.request()
         return Followed(await self._outbox.get(id), dialog, not in_time)
 

@@ -54,7 +54,7 @@ class Watcher:
 
     def enter(self, life: Life) -> None:
         self._life = life
-        self._compare()
+        self.compare()
         self._agent.changed.notify()
 
     @property
@@ -82,7 +82,7 @@ class Watcher:
         return State.BUSY if view.busy or self._turn.phase is Phase.WAITING else State.IDLE
 
     def status(self) -> Status:
-        self._compare()
+        self.compare()
         view, turn = self._view(), self._turn
         return replace(
             stored_status(self.stored, pending=self._queue.pending()),
@@ -105,7 +105,7 @@ class Watcher:
     async def run(self) -> None:
         beat = time.monotonic()
         while True:
-            self._compare()
+            self.compare()
             await self._agent.changed.wait(_HEARTBEAT)
             if time.monotonic() - beat >= _HEARTBEAT / 2:
                 beat = time.monotonic()
@@ -114,7 +114,7 @@ class Watcher:
                 self._keep_draft()
                 self._keep_unknown_screen()
 
-    def _compare(self) -> None:
+    def compare(self) -> None:
         last, view, journal, turn = self._last, self._view(), self._journal, self._turn
         # While we cycle through modes, those on the way are not the session's.
         if view.mode is None or self._courier.attention.locked():

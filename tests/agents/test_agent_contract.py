@@ -6,6 +6,9 @@ import pytest
 import termdrive
 from support.waiting import answer, dialog_of, said, until
 
+pytestmark = pytest.mark.full_for("acp-v1")
+
+
 TEXTS = ["tab\tand 🎉\n\n  second line \\ and $HOME", "!ls", "a\u2028b" + "long " * 20_000 + "end"]
 
 

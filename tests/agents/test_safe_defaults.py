@@ -11,6 +11,9 @@ import termdrive
 from support.waiting import answer, dialog_of, said, throughout, until
 from termdrive.testing.person import TERMDRIVE
 
+pytestmark = pytest.mark.full_for("opencode-v2", "acp-v1")  # Each runtime and dialect runs once.
+
+
 NO_BACKGROUND = ("opencode-v1", "acp-v1")
 
 

@@ -9,7 +9,7 @@ import pytest
 
 from support.waiting import said, until
 
-pytestmark = pytest.mark.posix
+pytestmark = [pytest.mark.posix, pytest.mark.full_for("opencode-v1", "acp-v1")]
 
 
 @contextmanager

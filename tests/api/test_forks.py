@@ -7,6 +7,8 @@ from support import tools
 from support.waiting import said, until
 from termdrive.testing.person import TERMDRIVE
 
+pytestmark = pytest.mark.full_for("acp-v1")
+
 
 def talk(session):
     for word in ("apple", "banana"):

@@ -18,6 +18,7 @@ from termdrive.hosts.pane import QUIET_SECONDS
 
 pytestmark = [
     pytest.mark.posix,
+    pytest.mark.full_for("tmux-3.6a"),
     pytest.mark.parametrize("host", ["tmux", "tmux-3.6a"], indirect=True),
 ]
 

@@ -144,7 +144,7 @@ class Ledger:
         patience = _STALLED_SAVE if stop and self._is_saving else _SAVED_WITHIN
         if seconds >= patience and self._story is None:
             self._is_saving = False  # A setting turns the transcript off.
-        if seconds < patience and not self._is_told(stop):
+        if seconds < patience and not self._is_told(stop, seconds):
             if not (stop and self._is_all_in(stop) and lone_reply()):
                 return False
             self._unsaved_reply = stop.reply.strip()
@@ -157,11 +157,11 @@ class Ledger:
         self._turn.rest(now)
         return True
 
-    def _is_told(self, stop: Stop | None) -> bool:
+    def _is_told(self, stop: Stop | None, waited: float) -> bool:
         # A turn can be over before Claude has saved its prompt, which a crash would then lose.
         if self.unsaved_prompt or len(self._stops) > 1:
             return False
-        return self._story.is_whole(stop) if self._story else not (stop or self.last_prompt)
+        return self._story.is_whole(stop, waited) if self._story else not (stop or self.last_prompt)
 
     def _is_all_in(self, stop: Stop) -> bool:
         plain = stop.outcome is Outcome.COMPLETED and not (stop.tasks or self._turn.background)

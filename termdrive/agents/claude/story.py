@@ -7,6 +7,7 @@ from termdrive.core.turn import COMMAND
 from termdrive.values import Background, Blocked, Json, Outcome
 
 _FAILURES = (Kind.ERROR, Kind.REFUSED)
+_FLUSHED_WITHIN = 0.5
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,7 @@ class Story:
     """All that the model has said since its last tool, or else the error."""
     blocked: Blocked | None = None
     ended: bool = False
+    _is_complete: bool = field(default=False, init=False)
     _joint: str | None = field(default=None, init=False)
     """What goes between `text` and the next block. None if that begins a new answer."""
 
@@ -51,6 +53,7 @@ class Story:
                     line.text if self._joint is None else self.text + self._joint + line.text
                 )
                 self.last, self._joint, self.ended = line.kind, "\n\n", False
+                self._is_complete = line.is_complete
             case Kind.GO_ON if self._joint is not None:
                 self._joint = ""
             case Kind.NUDGE:
@@ -63,13 +66,15 @@ class Story:
             case Kind.END:
                 self.ended = True
 
-    def is_whole(self, stop: Stop | None) -> bool:
+    def is_whole(self, stop: Stop | None, waited: float) -> bool:
         """The transcript has caught up with the end of the turn."""
         if self.ended or self.last in (*_FAILURES, Kind.INTERRUPT):
             return True
         if stop is None:  # After a reply, the row of an interrupt may yet come.
             return self.last is not Kind.REPLY
-        return stop.outcome is Outcome.COMPLETED and self._has_reply_of(stop)
+        # An earlier block may end in the same words as the last.
+        is_last = self._is_complete or waited >= _FLUSHED_WITHIN
+        return stop.outcome is Outcome.COMPLETED and self._has_reply_of(stop) and is_last
 
     def ending(self, stop: Stop | None) -> tuple[Outcome, str]:
         if self.last in _FAILURES:

@@ -59,6 +59,8 @@ class Line:
     work: Background | None = None
     blocked: Blocked | None = None
     model: str | None = None
+    is_complete: bool = False
+    """It was saved after its response had ended, and so were the other blocks of that."""
     at: float = 0.0
 
 
@@ -136,7 +138,8 @@ class Transcript:
                     blocked = blocked_by(row, text, self._at)
                     yield replace(_said(Kind.ERROR, id, "notice", text), blocked=blocked)
                 elif text and model != "<synthetic>":
-                    yield replace(_said(Kind.REPLY, id, "assistant", text), model=model)
+                    reply = _said(Kind.REPLY, id, "assistant", text)
+                    yield replace(reply, model=model, is_complete=bool(message.get("stop_reason")))
                 for block in _blocks(content, "tool_use"):
                     call = Entry.of_tool(block["id"], block["name"], block["input"])
                     self._calls[call.id] = call

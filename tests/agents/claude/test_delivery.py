@@ -10,9 +10,13 @@ from pathlib import Path
 import pytest
 
 import termdrive
+from support import tools
 from support.waiting import said, until
 
-pytestmark = pytest.mark.usefixtures("account")
+pytestmark = [
+    pytest.mark.usefixtures("account"),
+    pytest.mark.full_for((tools.OLDER_CLAUDE, "token")),
+]
 
 EXACT = [
     "plain words",

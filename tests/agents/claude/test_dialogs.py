@@ -12,7 +12,10 @@ import termdrive
 from support import tools
 from support.waiting import answer, dialog_of, until
 
-pytestmark = pytest.mark.usefixtures("account")
+pytestmark = [
+    pytest.mark.usefixtures("account"),
+    pytest.mark.full_for((tools.OLDER_CLAUDE, "token")),
+]
 
 
 def test_trust_is_asked_by_default_and_remembered_on_request(box, version, cli):
