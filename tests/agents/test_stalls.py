@@ -1,13 +1,15 @@
 """The agent contract, for processes that stall and die."""
 
 import random
+import sqlite3
 import time
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 
 import psutil
 import pytest
 
 from support.waiting import said, until
+from termdrive.hosts import processes
 
 pytestmark = [pytest.mark.posix, pytest.mark.full_for("opencode-v1", "acp-v1")]
 
@@ -111,3 +113,24 @@ def test_stalls_kills_and_stops_at_any_moment_lose_and_double_nothing(
     assert [model.requests[-1].text.count(text) for text in texts] == [1] * len(texts)
     print(f"The slowest command outlived its timeout by {slowest:.2f} s")
     assert slowest < 2 or not request.config.getoption("--full")
+
+
+@pytest.mark.parametrize("start", ["acp-v2"], indirect=True)
+def test_a_prompt_that_a_crash_leaves_in_opencodes_inbox_arrives_once(start, box, model):
+    session = start()
+    status = session.status()
+    tree = psutil.Process(status.runner_pid).children(recursive=True)
+    with closing(sqlite3.connect(box.home / ".local/share/opencode/opencode.db")) as db:
+        # The moment is too short to meet, so a trigger keeps OpenCode from getting past it.
+        db.execute(
+            "CREATE TRIGGER stay BEFORE DELETE ON session_inbox BEGIN SELECT RAISE(ABORT, ''); END"
+        )
+        session.send("only once", timeout=0.01)
+        until(lambda: db.execute("SELECT type FROM session_inbox").fetchall() == [("user",)])
+        psutil.Process(status.runner_pid).kill()
+        processes.end(tree)
+        db.execute("DROP TRIGGER stay")
+    until(lambda: session.status().state == "exited")
+    session.resume(box.env)
+    session.ask("next", timeout=60)
+    assert said(session) == model.requests[-1].prompts == ["only once", "next"]

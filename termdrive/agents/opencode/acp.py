@@ -69,6 +69,10 @@ class AcpOpenCode(ServedAgent):
 
     async def start(self, in_doubt: list[Receipt]) -> None:
         context = self.context
+        for message in in_doubt:
+            if message.entry is None:
+                since = int((message.written_at or 0) * 1000)
+                await asyncio.to_thread(saved.withdraw_unread, context.memory, since)
         process = await asyncio.create_subprocess_exec(
             *unwrap([context.program, "acp", *self.spec.args], context.env),
             env=await asyncio.to_thread(self._environment),

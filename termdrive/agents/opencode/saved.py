@@ -81,6 +81,19 @@ def read(memory: Memory, since: int = 0) -> list[Said]:
         raise TermdriveError(f"Cannot read OpenCode's history in {path}: {error}.") from None
 
 
+def withdraw_unread(memory: Memory, since: int) -> None:
+    """V2 keeps a prompt that a crash left in its inbox, and would add it to the next one.
+    ACP has no call to take it out."""
+    path = Path(memory.database or "")
+    if memory.dialect == 2 and memory.conversation and path.is_file():
+        try:
+            with closing(sqlite3.connect(path)) as db, db:
+                unread = f"DELETE FROM session_inbox {_WHERE} AND type = 'user'"
+                db.execute(unread, (memory.conversation, since))
+        except sqlite3.Error as error:
+            raise TermdriveError(f"Cannot empty OpenCode's inbox in {path}: {error}.") from None
+
+
 def _v1(db: sqlite3.Connection, values: tuple[str, int]) -> list[Said]:
     rows = db.execute(f"SELECT id, data FROM message {_WHERE} ORDER BY time_created, id", values)
     parts = "SELECT data FROM part WHERE message_id = ? ORDER BY id"
