@@ -83,8 +83,10 @@ class Channel:
         """Only a runner that has greeted us gets it, so a stalled one does not find it later."""
         run, name, greeting = self._stored.run, self._stored.name, b""
         expected = run.keys[1].encode() if run else b""
+        # The grace is for finishing a request, and one that is never made needs none.
+        seconds = None if request.patience is None else max(request.patience, GRACE_SECONDS)
         while len(greeting) < len(expected):
-            greeting += self._receive(request)
+            greeting += self._receive(seconds)
         if not (run and expected and greeting == expected):
             raise exited(self._stored)
         if run.wire != WIRE and not isinstance(request, GetStatus | Stop):
@@ -97,8 +99,9 @@ class Channel:
 
     def answer_to(self, request: Request[T]) -> T:
         line = bytearray()
+        seconds = None if request.patience is None else request.patience + GRACE_SECONDS
         while not line.endswith(b"\n"):
-            line += self._receive(request) if line else self._receive(request).lstrip()
+            line += self._receive(seconds) if line else self._receive(seconds).lstrip()
         self.socket.settimeout(None)
         error, result = json.loads(line)
         if error:
@@ -106,10 +109,11 @@ class Channel:
         answer: T = decode(request.result, result)
         return answer
 
-    def _receive(self, request: Request[Any]) -> bytes:
+    def _receive(self, seconds: float | None) -> bytes:
+        """`seconds` count from when the channel was opened."""
         left, name = _SILENCE_SECONDS, self._stored.name
-        if request.patience is not None:
-            left = min(left, self._opened_at + request.patience + GRACE_SECONDS - time.monotonic())
+        if seconds is not None:
+            left = min(left, self._opened_at + seconds - time.monotonic())
         try:
             self.socket.settimeout(max(left, 0.001))
             if data := self.socket.recv(1 << 16):
