@@ -5,6 +5,7 @@ import re
 from termdrive.recognizers.claude.composer import find_box
 from termdrive.recognizers.screen import Screen
 
+_TURN_END = re.compile(r"✻ \w+ for \d")
 _BADGE_INDENT = 12
 """Badges and passing notices are set to the right."""
 _SCREEN_READER = re.compile(r"(?i)\[(accessible )?screen reader mode: on\b")
@@ -15,11 +16,13 @@ def is_for_a_screen_reader(screen: Screen) -> bool:
 
 
 def shows_a_lone_reply(screen: Screen) -> bool:
-    """The last prompt is in sight, and one block of text is all that came of it."""
-    box, replies = find_box(screen), 0
+    """The last prompt is in sight, and one block of text is all that came of it. Until the line
+    that ends the turn is drawn, another block may yet be."""
+    box, replies, has_ended = find_box(screen), 0, False
     for row in reversed(screen.rows[: max(box.top_rule, 0)] if box else ()):
         if row.text.startswith("❯"):
-            return replies == 1
+            return has_ended and replies == 1
+        has_ended |= not replies and bool(_TURN_END.match(row.text))
         replies += row.text.startswith(("●", "⏺"))
     return False
 

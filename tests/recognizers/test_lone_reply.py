@@ -1,0 +1,19 @@
+import pytest
+
+from termdrive.hosts.emulator import Emulator
+from termdrive.recognizers.claude.notices import shows_a_lone_reply
+
+
+@pytest.mark.parametrize(
+    ("rows", "is_lone"),
+    [
+        (["● one", "✻ Cooked for 0s"], True),
+        (["● one"], False),
+        (["● one", "● one", "✻ Cooked for 0s"], False),
+        (["✻ Cooked for 0s", "● one"], False),
+    ],
+)
+def test_a_reply_is_lone_only_in_the_frame_that_ends_its_turn(rows, is_lone):
+    emulator, rule = Emulator(40, 12), "─" * 40
+    emulator.feed("\r\n".join(["❯ hi", *rows, rule, "❯\xa0", rule, "  ? for shortcuts"]).encode())
+    assert shows_a_lone_reply(emulator.snapshot()) is is_lone
