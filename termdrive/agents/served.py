@@ -2,7 +2,6 @@
 
 from abc import abstractmethod
 from collections.abc import Awaitable, Callable
-from contextlib import suppress
 from http import HTTPStatus
 
 from termdrive.agents import policy
@@ -17,6 +16,7 @@ from termdrive.recognizers.screen import Screen
 from termdrive.values import Blocked, Control, Dialog, Effect, Json, Outcome, Reason
 
 ANSWER_SECONDS = 30
+_STALE_SECONDS = 3
 COMPACTED = "Compacted."
 _OF_THE_ACCOUNT = (HTTPStatus.UNAUTHORIZED, HTTPStatus.PAYMENT_REQUIRED, HTTPStatus.FORBIDDEN)
 
@@ -105,9 +105,12 @@ class ServedAgent(Agent):
     async def _follow_policy(
         self, request: Request, answer: Callable[[], Awaitable[object]]
     ) -> None:
-        with suppress(TermdriveError):  # Then it is left for a person.
+        try:
             await answer()
             self.withdraw(request.id)
+        except TermdriveError:
+            # A stale reading can list one that is already answered. Any other is for a person.
+            await self.changed.until(lambda: request.id not in self.requests, _STALE_SECONDS)
         self._by_policy.discard(request.id)
         self.changed.notify()
 

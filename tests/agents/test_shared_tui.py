@@ -29,6 +29,7 @@ def test_each_sees_the_others_prompts_and_a_draft_neither_blocks_nor_is_touched(
     assert [request.model for request in model.requests] == ["beta", "beta"]
 
     long = "\n".join(f"row {n} " * 20 + "end" for n in range(12))
+    until(lambda: not session.status().draft)  # Or the last one would pass for the paste.
     person.type(f"\x1b[200~{long}\x1b[201~")
     until(lambda: session.status().draft)
     assert session.detach().draft.strip() == long

@@ -12,7 +12,7 @@ from termdrive.core.turn import Turn
 
 
 def line(kind, text, at):
-    return Line(kind, text, Entry(f"at-{at}", "user", text), at=at)
+    return Line(kind, text, Entry(f"at-{at}", "user", text), is_complete=True, at=at)
 
 
 def stop(reply, at):
