@@ -14,7 +14,7 @@ from termdrive.recognizers.reading import OF_A_TURN, DialogKind, Panel
 from termdrive.spec import POLICIES, Spec
 
 _DEAF_SECONDS = 0.35
-"""Claude ignores Enter for this long after a dialog appears."""
+"""Claude may ignore a key for this long after a dialog appears."""
 _OPENS_WITHIN = 1.5
 """How long after a person's key a panel can be of their opening."""
 _HOOK_SECONDS = 1.0
@@ -76,10 +76,13 @@ class Dialogs:
             return panel.labels[panel.selected]
         return "Yes" if "API key" in panel.title and "Yes" in panel.labels else None
 
-    async def until_it_listens(self, id: str) -> Shown:
-        """Call it before the keys are held: until then, a person's answer comes first."""
+    async def let_settle(self) -> None:
         if self.shown:
             await asyncio.sleep(_DEAF_SECONDS - self.shown.age)
+
+    async def until_it_listens(self, id: str) -> Shown:
+        """Call it before the keys are held: until then, a person's answer comes first."""
+        await self.let_settle()
         if self.shown is None or self.shown.id != id:
             raise TermdriveError("The dialog closed first, so nothing was answered.")
         return self.shown

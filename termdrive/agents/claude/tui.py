@@ -328,6 +328,7 @@ class ClaudeTui(Agent):
         if self.driving_a_panel:
             raise NotNow(Reason.BUSY)
         await driver.watch(lambda _: turn.phase is not PROMPTED, STEP_SECONDS)
+        await self.dialogs.let_settle()
         panel = driver.reading.dialog
         if not (turn.active or (panel and panel.kind in OF_A_TURN)):
             return False
