@@ -7,7 +7,7 @@ from support import tools
 from support.waiting import said, until
 from termdrive.testing.person import TERMDRIVE
 
-pytestmark = pytest.mark.full_for("acp-v1")
+pytestmark = pytest.mark.full_for("acp-v1", "opencode-v1")
 
 
 def talk(session):
