@@ -39,9 +39,7 @@ def test_a_timeout_ends_a_command_whatever_has_stalled(start, model, cli, who):
         cli("wait", "api", "--timeout", 0.5, code=4)
         cli("interrupt", "api", "--timeout", 0.5, code=4)
         assert "api" in cli("ls").stdout
-    # Codex hands the steer back, which may then join this turn and have its last word.
-    session.ask("[[say after]]", "interrupt", timeout=60)
-    assert said(session, "assistant").count("after") == 1
+    assert session.ask("[[say after]]", "interrupt", timeout=60).text == "after"
     assert first.refresh().receipt.outcome == "interrupted"
     assert said(session).count("steer") <= 1
 
