@@ -33,6 +33,8 @@ class Courier:
         """Held by whatever is acting on the agent."""
         self._interrupted_for: str | None = None
         self._forced: set[str] = set()
+        self._overtaken: set[str] = set()
+        """Steers for a turn that was interrupted. They must not join the one that replaces it."""
 
     @property
     def scheduled(self) -> dict[str, str]:
@@ -78,6 +80,7 @@ class Courier:
             await changed.wait(_RETRY_SECONDS.get(reason, _USUAL_RETRY_SECONDS))
 
     async def _interrupt_for(self, message: Receipt) -> None:
+        self._overtaken = {m.id for m in self._queue.pending() if m.when is When.STEER}
         try:
             await self._agent.interrupt()
         except TermdriveError as error:
@@ -103,7 +106,8 @@ class Courier:
 
     async def _deliver(self, held: Receipt) -> None:
         agent, queue, id = self._agent, self._queue, held.id
-        when = held.when if Capability.STEER in agent.capabilities else When.QUEUE
+        may_steer = Capability.STEER in agent.capabilities and id not in self._overtaken
+        when = held.when if may_steer else When.QUEUE
         self._require_way(replace(held, when=when))
         stored = await self._outbox.change(
             id, lambda m: move(m, Event.WRITE, written_at=time.time())
