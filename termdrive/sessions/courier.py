@@ -87,8 +87,8 @@ class Courier:
             self._journal.notice(f"The turn was not interrupted for {message.id}: {error}")
         self._interrupted_for = message.id
 
-    def _require_way(self, message: Receipt) -> None:
-        if reason := self._turn.obstacle or self._agent.obstacle(message.when is When.STEER):
+    def _require_way(self, when: When) -> None:
+        if reason := self._turn.obstacle or self._agent.obstacle(when is When.STEER):
             raise NotNow(reason)
 
     async def _is_in_its_mode(self, message: Receipt, busy: bool) -> bool:
@@ -97,7 +97,7 @@ class Courier:
             return True
         if busy:
             raise NotNow(Reason.DIALOG if view.dialog else Reason.BUSY)
-        self._require_way(message)
+        self._require_way(message.when)
         result = await self._attempt("mode", message.mode)
         if result.outcome in (Effect.APPLIED, Effect.SCHEDULED):
             return self._queue.next(busy) == message  # It may have been withdrawn meanwhile.
@@ -108,7 +108,7 @@ class Courier:
         agent, queue, id = self._agent, self._queue, held.id
         may_steer = Capability.STEER in agent.capabilities and id not in self._overtaken
         when = held.when if may_steer else When.QUEUE
-        self._require_way(replace(held, when=when))
+        self._require_way(when)
         stored = await self._outbox.change(
             id, lambda m: move(m, Event.WRITE, written_at=time.time())
         )
@@ -117,7 +117,7 @@ class Courier:
         queue.hold(None)
         message, detail = replace(stored, when=when), None
         try:
-            self._require_way(message)  # Storing it took a moment.
+            self._require_way(when)  # Storing it took a moment.
             await agent.deliver(message)
         except NotNow as hold:
             queue.hold(hold.reason)
