@@ -57,10 +57,14 @@ def test_a_permission_is_data_and_holds_messages_until_it_is_answered(start, box
     assert said(session).count("behind it") == 2
 
 
-def test_an_interrupt_goes_before_a_steer_unless_the_agent_keeps_that(start, model):
-    session = start()
-    session.send("[[slow 30]]")
-    model.wait_for("slow 30")
+def test_an_interrupt_goes_before_a_steer_unless_the_agent_keeps_that(start, box, model):
+    session = start(permissions="allow")
+    if start.kind == "codex":  # It breaks off a reply to take a steer, so only a tool queues one.
+        session.send("[[bash touch begun; sleep 30]]")
+        until((box.project / "begun").exists)
+    else:
+        session.send("[[slow 30]]")
+        model.wait_for("slow 30")
     sent = [session.send("the steer", when="steer"), session.send("urgent", when="interrupt")]
     session.wait(20)
     assert [message.refresh().receipt.outcome for message in sent] == ["completed"] * 2
