@@ -29,6 +29,10 @@ def measure(options):
                     waiting[driver.name].append(ended - request.answered_at)
                 time.sleep(0.5)  # Until that Claude is quiet again.
     report.table("Send to model", sending, drivers.Floor.name)
+    signed_in = {
+        kind.name: sending[kind.name] for kind in (drivers.SignedInFloor, drivers.SignedIn)
+    }
+    report.table("Send to model, signed in", signed_in, drivers.SignedInFloor.name)
     report.table("Last byte to wait", waiting, drivers.Floor.name)
     early = {name: sum(value < 0 for value in values) for name, values in waiting.items()}
     print(f"Waits that returned early: {early}")

@@ -38,11 +38,13 @@ def peer_programs(name):
 
 
 class Driver:
-    suffix = ""
+    suffix, signed_in = "", False
 
     def __init__(self, stack):
         self.stack = stack
         self.box, self.model = stack.enter_context(scratch())
+        if self.signed_in:
+            self.box.subscribe()
         claude = tools.claude()
         self.env = self.box.env
         self.env["TERMDRIVE_CLAUDE_PATH"] = claude
@@ -106,6 +108,14 @@ class Termdrive(Driver):
 
 class ByEditor(Termdrive):
     name, suffix = "termdrive, editor route", "\t."
+
+
+class SignedInFloor(Floor):
+    name, signed_in = "tmux send-keys, signed in", True
+
+
+class SignedIn(Termdrive):
+    name, signed_in = "termdrive, signed in", True
 
 
 class Adopted(Floor):
@@ -190,4 +200,4 @@ def opened(*kinds):
 
 def all_kinds(options):
     peers = [] if options.no_peers else [Grove, TmuxCli, Orchestrator]
-    return [Floor, Termdrive, ByEditor, *peers]
+    return [Floor, Termdrive, ByEditor, SignedInFloor, SignedIn, *peers]

@@ -13,7 +13,10 @@ def measure(options):
         name = ours.session.name
 
         def run(*argv):
-            return lambda: subprocess.run(argv, env=ours.env, capture_output=True, check=True)
+            streams = {"stdin": subprocess.DEVNULL, "capture_output": True}
+            return lambda: subprocess.run(
+                argv, env=ours.env, cwd=ours.box.project, check=True, **streams
+            )
 
         commands = {
             'python -c "import typer"': run(sys.executable, "-c", "import typer"),
@@ -27,6 +30,12 @@ def measure(options):
             ours.session.wait(30)
             time.sleep(0.3)
         report.table("Whole process", samples, next(iter(samples)))
+
+        runs = {
+            "claude -p hi": run(ours.env["TERMDRIVE_CLAUDE_PATH"], "-p", "hi"),
+            "termdrive run claude hi": run(*TERMDRIVE, "run", "claude", "hi"),
+        }
+        report.table("One prompt", report.interleaved(runs, options.rounds), next(iter(runs)))
 
         starts = {"Claude in tmux, until its composer shows": [], "termdrive.start": []}
         for _ in range(options.rounds // 2):

@@ -67,6 +67,7 @@ _CSI: dict[str, tuple[Callable[..., None], int]] = {
 }
 
 _AUTOWRAP, _CURSOR, _FRAME = 7, 25, 2026
+_LONGEST_TITLE = 256
 _ALTERNATE = (47, 1047, 1049)
 
 
@@ -76,6 +77,9 @@ class Emulator:
         self._decoder = codecs.getincrementaldecoder("utf-8")("replace")
         self._carry = ""
         self._in_string = False
+        self._string = ""
+        self.title = ""
+        self.titles_set = 0
         self._rows: dict[int, Row] = {}
         self._modes: set[int] = set()
         self._kitty_flags: list[int] = []
@@ -96,6 +100,7 @@ class Emulator:
         while position < len(text):
             if self._in_string:
                 end = _STRING_END.search(text, position)
+                self._take_string(text[position : end.start() if end else None], bool(end))
                 self._in_string, position = end is None, end.end() if end else len(text)
                 continue
             token = _TOKEN.match(text, position)
@@ -111,9 +116,15 @@ class Emulator:
                 case "escape" if handler := _ESCAPES.get(token["escape"]):
                     handler(grid)
                 case "string":
-                    self._in_string = True
+                    self._in_string, self._string = True, token["string"]
                 case "unfinished":
                     self._carry = token[0]
+
+    def _take_string(self, piece: str, is_last: bool) -> None:
+        self._string = (self._string + piece)[:_LONGEST_TITLE]
+        if is_last and self._string.startswith(("]0;", "]2;")):
+            self.title = "".join(filter(str.isprintable, self._string[3:]))
+            self.titles_set += 1
 
     def _csi(self, private: str, parameters: str, final: str) -> None:
         grid = self._grid
@@ -168,6 +179,8 @@ class Emulator:
             setup.append("\x1b[?1049h")
         setup += [f"\x1b[?{mode}h" for mode in INPUT_MODES if mode in self._modes]
         setup += [f"\x1b[>{flags}u" for flags in self._kitty_flags[-1:]]
+        if self.title:
+            setup.append(f"\x1b]2;{self.title}\x07")
         if self._modify_other_keys:
             setup.append(f"\x1b[>4;{self._modify_other_keys}m")
         return "".join(setup).encode() + self.repaint()

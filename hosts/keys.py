@@ -15,7 +15,8 @@ _SEQUENCE_GAP = 0.01
 _LONGEST_SEQUENCE = 65536
 _TOKEN = re.compile(
     # Ctrl+\ and Ctrl+Z: as bytes, in kitty's encoding and in xterm's.
-    rb"(?P<detach>[\x1a\x1c]|\x1b\[(?:92|122)(?::\d*)*;(?:5|69|133|197)(?::1)?u|\x1b\[27;5;(?:92|122)~)"
+    rb"(?P<detach>\x1c|\x1b\[92(?::\d*)*;(?:5|69|133|197)(?::1)?u|\x1b\[27;5;92~)"
+    rb"|(?P<suspend>\x1a|\x1b\[122(?::\d*)*;(?:5|69|133|197)(?::1)?u|\x1b\[27;5;122~)"
     rb"|(?P<passive>\x1b\[[IO]"  # focus
     rb"|\x1b\[<(?:35|39|43|51|6[4-9]|[7-9]\d);\d+;\d+[Mm]"  # mouse motion and wheel
     rb"|\x1b\[(?:[?>][\d;]*[cunR]|\??[\d;]*\$y|\d+;\d+R|[\d;]+[tn])"  # replies
@@ -30,6 +31,7 @@ class Input(Enum):
     PASSIVE = auto()
     """A reply to the program's query, a change of focus, or the mouse moving."""
     DETACH = auto()
+    SUSPEND = auto()
 
 
 class KeyStream:
@@ -61,7 +63,7 @@ class KeyStream:
             position = token.end()
             if token.lastgroup == "unfinished" and len(token[0]) < _LONGEST_SEQUENCE:
                 self._carry = token[0]
-            elif token.lastgroup in ("detach", "passive"):
+            elif token.lastgroup in ("detach", "suspend", "passive"):
                 self._emit_typed(typed)
                 self._emit(Input[token.lastgroup.upper()], token[0])
             else:

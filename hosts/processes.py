@@ -67,13 +67,13 @@ def child_commands(pid: int) -> dict[int, str]:
     return commands
 
 
-def listening_port(pid: int) -> int | None:
-    """Of the process or, behind a launcher, one of its children."""
+def listener(pid: int) -> tuple[int, dict[str, str]] | None:
+    """The port and the environment of the process or, behind a launcher, of one below it."""
     with suppress(psutil.Error):
-        for process in (psutil.Process(pid), *children(pid)):
+        for process in (psutil.Process(pid), *children(pid, recursive=True)):
             for socket in process.net_connections("tcp4"):
                 if socket.status == psutil.CONN_LISTEN:
-                    return int(socket.laddr.port)
+                    return int(socket.laddr.port), process.environ()
     return None
 
 

@@ -8,6 +8,9 @@ from typing import Protocol
 Size = tuple[int, int]
 """Columns and lines."""
 
+Running = tuple[int, int]
+"""A child process that is already on a terminal, and our end of that."""
+
 DEFAULT_SIZE: Size = (120, 40)
 
 
@@ -31,13 +34,18 @@ class Pty(Protocol):
 
 
 def spawn(
-    command: Command, size: Size, on_output: Callable[[bytes], None], on_exit: Callable[[int], None]
+    command: Command,
+    size: Size,
+    on_output: Callable[[bytes], None],
+    on_exit: Callable[[int], None],
+    running: Running | None = None,
 ) -> Pty:
+    """Start `command`, unless it is `running`."""
     if sys.platform == "win32":
         from termdrive.hosts.windows.conpty import ConPty
 
         return ConPty(command, size, on_output, on_exit)
     else:
-        from termdrive.hosts.posix.pty import PosixPty
+        from termdrive.hosts.posix.pty import PosixPty, start
 
-        return PosixPty(command, size, on_output, on_exit)
+        return PosixPty(running or start(command, size), size, on_output, on_exit)

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import re
 import time
 from collections import deque
 from collections.abc import AsyncIterator, Callable
@@ -30,6 +31,10 @@ _REPLAY_GAP = 0.01
 """Keys that arrive together read as a paste, or as Alt and a letter."""
 _BANNER_SECONDS = 4
 _SMALLEST = (20, 10)
+_NOTIFICATION = re.compile(
+    rb"\x1bPtmux;\x1b\x1b\](?:9|99|777);(?:[^\x1b]|\x1b\x1b){0,4096}\x1b\\"
+    rb"|\x1b\](?:9|99|777);[^\x07\x1b]{0,4096}(?:\x07|\x1b\\)"
+)
 
 
 class Viewer(Protocol):
@@ -45,6 +50,10 @@ class Relay:
         self.on_screen: Callable[[], None] = lambda: None
         self.takes_typing: Callable[[], bool] = lambda: True
         self.dismiss_viewers: Callable[[], None] = lambda: None
+        self.behind_a_multiplexer: set[Viewer] = set()
+        """These see the screen through one of ours, which would swallow a notification."""
+        self.has_shown = False
+        self.first_viewer = asyncio.Event()
         self._loop = asyncio.get_running_loop()
         self._size = size
         self._screen: Screen | None = None
@@ -60,6 +69,9 @@ class Relay:
         self._banner = ""
         self._banner_showing = False
         self._banner_timer: asyncio.TimerHandle | None = None
+        self._sign = ""
+        self._signed: tuple[str, int] | None = None
+        """The sign that viewers have, and the title that it went before."""
 
     @cached_property
     def _emulator(self) -> "Emulator":
@@ -68,12 +80,19 @@ class Relay:
 
         return Emulator(*self._size)
 
-    def spawn(self, command: pty.Command, on_exit: Callable[[int], None]) -> None:
+    def spawn(
+        self,
+        command: pty.Command,
+        on_exit: Callable[[int], None],
+        running: pty.Running | None = None,
+    ) -> None:
         def exited(code: int) -> None:
             self._pty, self._paused = None, False
+            while self._unread:  # Its last words may be the cause.
+                self._emulate()
             on_exit(code)
 
-        self._pty = pty.spawn(command, self._size, self.show, exited)
+        self._pty = pty.spawn(command, self._size, self.show, exited, running)
         self._loop.call_soon(lambda: self._emulator)
 
     @property
@@ -105,6 +124,9 @@ class Relay:
 
     def show(self, data: bytes) -> None:
         """Forward first and emulate later: nothing of ours may delay what a person sees."""
+        self.has_shown = True
+        for viewer in self.behind_a_multiplexer:
+            viewer.write(b"".join(_NOTIFICATION.findall(data)))
         for viewer in self._viewers:
             if viewer.backlog > _MOST_UNREAD:
                 self._out_of_step.add(viewer)
@@ -144,6 +166,12 @@ class Relay:
         for viewer in [viewer for viewer in self._out_of_step if not viewer.backlog]:
             self._out_of_step.remove(viewer)
             viewer.write(self._emulator.restore())
+            self._signed = self._signed and ("", -1)
+        sign = (self._sign, self._emulator.titles_set) if self._sign else None
+        if sign != self._signed:
+            self._signed, title = sign, " · ".join(filter(None, (self._sign, self._emulator.title)))
+            for viewer in self._viewers.keys() - self._out_of_step:
+                viewer.write(f"\x1b]2;{title}\x07".encode())
         if self._banner or self._banner_showing:
             emulator = self._emulator
             drawing = emulator.overlay(self._banner) if self._banner else emulator.repaint()
@@ -156,6 +184,7 @@ class Relay:
     def join(self, viewer: Viewer, restore: bool) -> Callable[[bytes], None]:
         """Add a viewer, and return the function that takes its input."""
         self._viewers[viewer] = keys = KeyStream(self._take)
+        self.first_viewer.set()
         if restore:
             self._out_of_step.add(viewer)
             self._catch_up_viewers()
@@ -178,6 +207,12 @@ class Relay:
             self._banner_timer.cancel()
         if banner:
             self._banner_timer = self._loop.call_later(_BANNER_SECONDS, self.announce, "")
+
+    def sign(self, text: str) -> None:
+        """Put `text` before the window's title, where it covers nothing. Empty takes it away."""
+        if text != self._sign:
+            self._sign = text
+            self._catch_up_viewers()
 
     # A person's keys
 
@@ -205,7 +240,7 @@ class Relay:
         if kind is Input.PASSIVE:
             self.write(data)
         elif kind is Input.TYPED:
-            if self._holding or (self._held and self._composer_is_there()):
+            if self._holding or not self.has_shown or (self._held and self._composer_is_there()):
                 self._held.append(data)
                 self._replay()
             else:
@@ -222,7 +257,8 @@ class Relay:
         """Held keys go only to a composer. While a dialog shows they wait, and new ones pass."""
         if self._replaying and not due:
             return
-        self._replaying = bool(self._held) and not self._holding and self._composer_is_there()
+        may_go = self.has_shown and not self._holding
+        self._replaying = bool(self._held) and may_go and self._composer_is_there()
         if self._replaying:
             self._forward(self._held.popleft())
             self._replaying = bool(self._held)

@@ -17,6 +17,8 @@ from termdrive.hosts.keys import INPUT_MODES, Input, KeyStream
 _LENGTH, _SIZE = struct.Struct("!I"), struct.Struct("!HH")
 _LARGEST_SIDE = 1000
 _ENTER_ALTERNATE, _LEAVE_ALTERNATE = b"\x1b[?1049h", b"\x1b[?1049l"
+_PASTING_ON, _PASTING_OFF = b"\x1b[?2004h", b"\x1b[?2004l"
+_SAVE_TITLE, _RESTORE_TITLE = b"\x1b[22;0t", b"\x1b[23;0t"
 _KEYBOARD_RESET = b"\x1b[<8u\x1b[>4m"
 _MODES_RESET = b"\x1b[0m\x1b[?25h\x1b[?7h\x1b[?2026l\x1b[0 q\x1b>" + b"".join(
     b"\x1b[?%dl" % mode for mode in INPUT_MODES
@@ -35,14 +37,30 @@ async def read_frames(reader: asyncio.StreamReader) -> AsyncIterator[bytes | pty
                 yield min(max(columns, 2), _LARGEST_SIDE), min(max(lines, 2), _LARGEST_SIDE)
 
 
-def view(runner: socket.socket, client: pty.Command | None) -> None:
-    """Show the runner's bytes or, if a multiplexer holds it, that multiplexer's `client`."""
-    asyncio.run(_Viewer().run(runner, client))
+def view(runner: socket.socket, client: pty.Command | None) -> Input | None:
+    """Show the runner's bytes or, if a multiplexer holds it, that multiplexer's `client`.
+
+    Returns the key with which the person left, if that is how it ended.
+    """
+    viewer = _Viewer()
+    asyncio.run(viewer.run(runner, client))
+    return viewer.left_with
+
+
+def suspend() -> bool:
+    """Stop as on Ctrl+Z. True once a shell has woken us, and False at once if there is none."""
+    woken: list[object] = []
+    if sys.platform != "win32":
+        before = signal.signal(signal.SIGCONT, lambda *_: woken.append(True))
+        os.kill(0, signal.SIGTSTP)
+        signal.signal(signal.SIGCONT, before)
+    return bool(woken)
 
 
 class _Viewer:
     def __init__(self) -> None:
-        self._alternate = False
+        self.left_with: Input | None = None
+        self._alternate = self._is_at_work = False
         self._tail = b""
         self._send: Callable[[bytes], None]
         self._resize: Callable[[pty.Size], None]
@@ -60,6 +78,7 @@ class _Viewer:
         )
         pane = None
         try:
+            self._console.write(_SAVE_TITLE)
             if client:
                 pane = pty.spawn(client, self._console.size, self._show, lambda _: self._done.set())
                 self._send, self._resize = pane.write, pane.resize
@@ -84,7 +103,8 @@ class _Viewer:
         self._done.set()
 
     def _take(self, kind: Input, data: bytes) -> None:
-        if kind is Input.DETACH:
+        if kind in (Input.DETACH, Input.SUSPEND):
+            self.left_with = kind
             self._done.set()
         elif not self._done.is_set():
             self._send(data)
@@ -94,12 +114,16 @@ class _Viewer:
         entered, left = seen.rfind(_ENTER_ALTERNATE), seen.rfind(_LEAVE_ALTERNATE)
         if entered != left:
             self._alternate = entered > left
+        if (on := seen.rfind(_PASTING_ON)) != (off := seen.rfind(_PASTING_OFF)):
+            self._is_at_work = on > off
         self._console.write(data)
 
     def _farewell(self) -> bytes:
         # CAN ends a sequence that was cut short. Each screen has keyboard flags of its own.
         leave = b"\x1b[r" + _LEAVE_ALTERNATE if self._alternate else b"\x1b[999B\r\n"
-        return b"\x18" + _KEYBOARD_RESET + leave + _KEYBOARD_RESET + _MODES_RESET
+        if not (self._alternate or self._is_at_work or self.left_with):
+            leave = b""  # The program has ended, and left the cursor where it belongs.
+        return b"\x18" + _KEYBOARD_RESET + leave + _KEYBOARD_RESET + _MODES_RESET + _RESTORE_TITLE
 
     async def _dismiss(self, pane: pty.Pty) -> None:
         """End the multiplexer's client, once it has had time to pass on the last keys."""

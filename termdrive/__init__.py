@@ -1,9 +1,9 @@
 """Drive a coding agent's terminal UI while a person is typing in it."""
 
 from termdrive.api.entry import adopt, connect, run, start
-from termdrive.api.launching import LaunchOptions
 from termdrive.api.life import ls
 from termdrive.api.message import Message
+from termdrive.api.options import LaunchOptions
 from termdrive.api.session import Session
 from termdrive.errors import (
     DeliveryUnknown,
@@ -21,6 +21,7 @@ from termdrive.values import (
     Blocked,
     Control,
     Delivery,
+    DeniedTool,
     Dialog,
     Effect,
     Entry,
@@ -31,6 +32,7 @@ from termdrive.values import (
     Reply,
     State,
     Status,
+    Usage,
 )
 
 __all__ = [
@@ -39,6 +41,7 @@ __all__ = [
     "Control",
     "Delivery",
     "DeliveryUnknown",
+    "DeniedTool",
     "Dialog",
     "Effect",
     "Entry",
@@ -59,6 +62,7 @@ __all__ = [
     "TimedOut",
     "TurnFailed",
     "Unsupported",
+    "Usage",
     "UsageError",
     "adopt",
     "connect",

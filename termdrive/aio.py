@@ -114,6 +114,7 @@ class Message:
 
     wait = _method(termdrive.Message.wait)
     refresh = _giving(termdrive.Message.refresh, lambda message: Message(message))
+    tally = _giving(termdrive.Message.tally, lambda message: Message(message))
     cancel = _giving(termdrive.Message.cancel, lambda message: Message(message))
     retry = _giving(termdrive.Message.retry, lambda message: Message(message))
 

@@ -10,7 +10,7 @@ from typing import Literal
 
 from termdrive import config, vendors
 from termdrive.agents import find_program
-from termdrive.api.launching import specify
+from termdrive.api.options import specify
 from termdrive.errors import TermdriveError
 from termdrive.home import Home
 from termdrive.hosts import zellij_install

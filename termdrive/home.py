@@ -6,6 +6,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
+LOG, LAST_SCREEN = "runner.log", "screen.txt"
+"""In a session's own folder."""
+
 
 @dataclass(frozen=True)
 class Home:
@@ -34,6 +37,10 @@ class Home:
     @property
     def servers(self) -> Path:
         return self.private / "servers"
+
+    @property
+    def failed_runs(self) -> Path:
+        return self.private / "failed"
 
     def session(self, key: int) -> Path:
         return self.private / "sessions" / str(key)

@@ -26,11 +26,21 @@ class Fork:
 
 @dataclass(frozen=True)
 class Memory:
+    unnamed: bool = False
+    opening: list[str] = field(default_factory=list)
+    """Arguments of the agent's that have yet to have their one effect."""
+
     # The last run
     host: str | None = None
     program: str | None = None
     owner: Process | None = None
     """The `run` command that the session ends with."""
+    artifacts: str | None = None
+    """Where that command keeps the session's records."""
+    foreground: bool = False
+    """A person opened it in their terminal, in place of the bare agent."""
+    exit_status: int | None = None
+    """Of the agent's UI, if that ended by itself. A signal's number is negative."""
     error: str | None = None
     last_outcome: Outcome | None = None
     blocked: Blocked | None = None
@@ -74,8 +84,3 @@ class Memory:
     @property
     def kept_draft(self) -> str | None:
         return self.draft or self.shown_draft or None
-
-    @property
-    def is_new(self) -> bool:
-        """It has no conversation yet, and comes from none."""
-        return not (self.conversation or self.parent or self.arriving or self.handoff)

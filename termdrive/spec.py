@@ -72,8 +72,12 @@ def find_choice(value: str, choices: Iterable[str]) -> str | None:
     return next((choice for choice in choices if choice.lower() == value.lower()), None)
 
 
+def is_a_name(name: str) -> bool:
+    return bool(_NAME.fullmatch(name))
+
+
 def check_name(name: str) -> str:
-    if not _NAME.fullmatch(name):
+    if not is_a_name(name):
         raise UsageError(
             f"{name[:80]!r} is not a valid name; use up to 64 letters, digits, dots, dashes and "
             "underscores, starting with a letter or digit."

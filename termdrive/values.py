@@ -96,6 +96,24 @@ _EXPLANATIONS = {
 
 
 @dataclass(frozen=True)
+class Usage:
+    """As the agent recorded it. No token is counted under two names."""
+
+    input_tokens: int = 0
+    output_tokens: int = 0
+    cache_read_tokens: int = 0
+    cache_write_tokens: int = 0
+    cost_usd: float | None = None
+    """Only where the agent reports one."""
+
+
+@dataclass(frozen=True)
+class DeniedTool:
+    tool: str
+    input: Json
+
+
+@dataclass(frozen=True)
 class Receipt:
     """A message, and what has become of it."""
 
@@ -114,6 +132,10 @@ class Receipt:
     """Its id in the transcript, once the agent has saved it."""
     expires_at: float | None = None
     written_at: float | None = None
+    conversation: str | None = None
+    usage: Usage | None = None
+    denied_tools: list[DeniedTool] | None = None
+    """These three are filled in by `run` and `Message.tally`, and count subagents too."""
 
 
 @dataclass(frozen=True)
@@ -212,6 +234,8 @@ class Status:
     unknown_screen: str | None = None
     """The file with the screen that is blocking a message."""
     error: str | None = None
+    finished: bool = False
+    """It was given no name, ended cleanly, and holds no message or draft."""
     last_event: int = 0
     """Follow `events` after this number to miss nothing from now on."""
 

@@ -85,13 +85,14 @@ def box(agent_sandbox, kept_logs):
     """The sandbox with the pinned agents. No process of it may outlive the test, and no runner
     may log a traceback."""
     agent_sandbox.env["TERMDRIVE_CLAUDE_PATH"] = tools.claude()
+    # The agents live for seconds here, and Bun's last compiler would take a fifth of their time.
+    agent_sandbox.env["BUN_JSC_useFTLJIT"] = "0"
     yield agent_sandbox
     import termdrive
 
     for status in termdrive.ls():
         session = termdrive.connect(status.name)
-        with suppress(termdrive.TermdriveError):  # pytest shows this when the test has failed.
-            print(status, session.screen(), sep="\n")
+        print(status)  # pytest shows this when the test has failed.
         session.stop()
     live = [path.read_text() for path in agent_sandbox.state.glob("**/runner.log")]
     logs = "".join({*live, *kept_logs()})

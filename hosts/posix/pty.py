@@ -1,16 +1,16 @@
 """A program on a POSIX pseudo-terminal."""
 
 import asyncio
+import os
 import re
 import sys
+import termios
 import threading
 from collections.abc import Callable
 from contextlib import suppress
 
-import pexpect
-
 from termdrive.hosts.posix.stream import Stream  # type: ignore[attr-defined]
-from termdrive.hosts.pty import Command, Size
+from termdrive.hosts.pty import Command, Running, Size
 
 assert sys.platform != "win32"
 
@@ -20,26 +20,15 @@ _LAST_READS = 64
 class PosixPty:
     def __init__(
         self,
-        command: Command,
+        running: Running,
         size: Size,
         on_output: Callable[[bytes], None],
         on_exit: Callable[[int], None],
     ) -> None:
-        program, *arguments = command.argv
-        try:
-            self._child: pexpect.spawn[bytes] = pexpect.spawn(
-                program if arguments else _quoted(program),
-                arguments,
-                env=dict(command.env),
-                cwd=command.cwd,
-                dimensions=size[::-1],
-            )
-        except pexpect.ExceptionPexpect as error:
-            raise OSError(str(error)) from None
-        assert self._child.pid
-        self.pid = self._child.pid
-        self._on_exit = on_exit
-        self._stream = Stream(self._child.child_fd, lambda data: on_output(data) if data else None)
+        self.pid, self._terminal = running
+        self._on_exit, self._is_open = on_exit, True
+        self.resize(size)
+        self._stream = Stream(self._terminal, lambda data: on_output(data) if data else None)
         self._loop = asyncio.get_running_loop()
         # The end of the output is no sign of the exit: a grandchild may keep the terminal open.
         threading.Thread(target=self._wait, daemon=True).start()
@@ -48,25 +37,46 @@ class PosixPty:
         self._stream.write(data)
 
     def resize(self, size: Size) -> None:
-        if not self._child.closed:
-            self._child.setwinsize(*size[::-1])
+        if self._is_open:
+            termios.tcsetwinsize(self._terminal, size[::-1])
 
     def pause(self, paused: bool) -> None:
         self._stream.pause(paused)
 
     def _wait(self) -> None:
-        self._child.wait()
+        status = os.waitstatus_to_exitcode(os.waitpid(self.pid, 0)[1])
         with suppress(RuntimeError):  # The loop may have closed first.
-            self._loop.call_soon_threadsafe(self._finish)
+            self._loop.call_soon_threadsafe(self._finish, status)
 
-    def _finish(self) -> None:
+    def _finish(self, status: int) -> None:
         for _ in range(_LAST_READS):
             if not self._stream.read():
                 break
         self._stream.close()
-        self._child.ptyproc.delayafterclose = 0  # type: ignore[attr-defined]
-        self._child.close()
-        self._on_exit(self._child.exitstatus or -(self._child.signalstatus or 0))
+        self._is_open = False
+        os.close(self._terminal)
+        self._on_exit(status)
+
+
+def start(command: Command, size: Size) -> Running:
+    import pexpect
+
+    program, *arguments = command.argv
+    try:
+        child: pexpect.spawn[bytes] = pexpect.spawn(
+            program if arguments else _quoted(program),
+            arguments,
+            env=dict(command.env),
+            cwd=command.cwd,
+            dimensions=size[::-1],
+        )
+    except pexpect.ExceptionPexpect as error:
+        raise OSError(str(error)) from None
+    assert child.pid
+    terminal, process = os.dup(child.child_fd), child.ptyproc  # type: ignore[attr-defined]
+    process.fileobj.close()
+    process.closed = True  # Or pexpect would end the child when it is collected.
+    return child.pid, terminal
 
 
 def _quoted(program: str) -> str:

@@ -14,6 +14,8 @@ from termdrive.errors import TermdriveError
 from termdrive.spec import Spec
 
 if TYPE_CHECKING:
+    from termdrive.agents.command_line import Arguments
+    from termdrive.agents.prelude import Prelude, Setting
     from termdrive.agents.protocol import Agent, Archive
 
 _ADAPTERS = {
@@ -30,8 +32,9 @@ _ARCHIVES = {
     ("claude", "sdk"): "claude.archive:Transcripts",
     ("opencode", "server"): "opencode.archive:ServerArchive",
     ("opencode", "acp"): "opencode.archive:AcpArchive",
-    ("codex", "server"): "codex.items:Threads",
+    ("codex", "server"): "codex.archive:Threads",
 }
+_PRELUDES = {("claude", "terminal"): "claude.prelude:prepare"}
 _OPENCODE_NAMES = {
     "auto": ("opencode", "opencode2"),
     "stable": ("opencode",),
@@ -47,6 +50,17 @@ def adapter(spec: Spec) -> "type[Agent]":
 def archive(spec: Spec) -> "Archive":
     found: Archive = _load(_ARCHIVES[spec.agent, spec.runtime])()
     return found
+
+
+def arguments(agent: str) -> "Arguments":
+    found: Arguments = import_module(f"{__name__}.{agent}.arguments")
+    return found
+
+
+def prepare(setting: "Setting", port: str) -> "Prelude | None":
+    """None for an agent that its adapter starts."""
+    path = _PRELUDES.get((setting.spec.agent, setting.spec.runtime))
+    return _load(path)(setting, port) if path else None
 
 
 def _load(path: str) -> Any:

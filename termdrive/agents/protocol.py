@@ -1,6 +1,7 @@
 """What a session asks of an agent's adapter, and what the adapter gets to work with."""
 
 import asyncio
+import socket
 from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable, Coroutine, Iterable, Mapping
 from dataclasses import dataclass
@@ -8,18 +9,20 @@ from enum import StrEnum
 from pathlib import Path
 from typing import Any, ClassVar, NoReturn, Protocol
 
-from termdrive.config import McpServer, Profile, expand
+from termdrive.agents.prelude import mcp_servers
+from termdrive.config import McpServer, Profile
 from termdrive.core.queue import Queue
 from termdrive.core.turn import Turn
 from termdrive.errors import Unsupported
 from termdrive.home import Home
 from termdrive.hosts import processes
+from termdrive.hosts.pty import Command, Running
 from termdrive.hosts.relay import Relay
 from termdrive.hosts.signal import Signal
 from termdrive.memory import Memory
 from termdrive.recognizers.screen import Screen
 from termdrive.spec import Spec
-from termdrive.values import Control, Dialog, Entry, Json, Model, Reason, Receipt
+from termdrive.values import Control, DeniedTool, Dialog, Entry, Json, Model, Reason, Receipt, Usage
 
 Chore = Callable[[], Awaitable[None]]
 
@@ -62,6 +65,9 @@ class Recorder(Protocol):
 
     def add_entry(self, entry: Entry) -> None: ...
 
+    def tally(self, id: str, prompt: str | None, tally: Usage | DeniedTool) -> None:
+        """`prompt` is the entry that caused it. A second one with this id replaces the first."""
+
     def mark(self, ids: Iterable[str], historical: bool) -> None: ...
 
     def switch(self, left: str, entered: str) -> None:
@@ -90,6 +96,15 @@ class Reporter(Recorder, Protocol):
 
 
 @dataclass(frozen=True)
+class Ignited:
+    """What has come of a `Prelude`."""
+
+    command: Command
+    listener: socket.socket
+    running: Running | None
+
+
+@dataclass(frozen=True)
 class Context:
     name: str
     spec: Spec
@@ -108,6 +123,7 @@ class Context:
     queue: Queue
     turn: Turn
     report: Reporter
+    ignited: Ignited | None = None
 
     @property
     def memory(self) -> Memory:
@@ -115,8 +131,7 @@ class Context:
 
     @property
     def mcp_servers(self) -> dict[str, McpServer]:
-        servers = self.profile.mcp.items()
-        return {name: McpServer(s.command, expand(s.env, self.env)) for name, s in servers}
+        return mcp_servers(self.profile, self.env)
 
 
 class Archive:
@@ -124,6 +139,10 @@ class Archive:
 
     def read_into(self, recorder: Recorder, memory: Memory) -> None:
         """From the agent's own files."""
+
+    def find(self, wanted: str, cwd: str, env: Mapping[str, str]) -> Memory | None:
+        """The conversation with this id, or the `LATEST`, as a session would remember it."""
+        return None
 
     def can_fork(self, last: Entry, following: Entry | None) -> bool:
         """Whether the agent can branch between these. If so, `start` finds `memory.fork`."""
@@ -227,14 +246,6 @@ class Agent(ABC):
     def _lacks(self, action: str, advice: str = "see docs/agents.md") -> NoReturn:
         agent, runtime = self.spec.agent, self.spec.runtime
         raise Unsupported(f"The {runtime} runtime of {agent} cannot {action}; {advice}.")
-
-
-def direct_to_loopback(env: Mapping[str, str]) -> dict[str, str]:
-    """What an agent says to us or to its own server holds prompts, and must skip any proxy."""
-    direct = env.get("no_proxy") or env.get("NO_PROXY") or ""
-    proxied = any(name.lower() in ("http_proxy", "https_proxy", "all_proxy") for name in env)
-    names = ("no_proxy", "NO_PROXY") if proxied and direct != "*" else ()
-    return {**env, **dict.fromkeys(names, f"{direct},127.0.0.1".lstrip(","))}
 
 
 async def end_subprocess(process: asyncio.subprocess.Process) -> None:

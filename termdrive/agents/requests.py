@@ -24,6 +24,8 @@ class Permission:
     decisions: tuple[str, ...] = (ONCE, ALWAYS, REJECT)
     note: str = ""
     """Why the agent asks."""
+    needs_a_reason: bool = False
+    """A rejection without one ends the turn."""
 
     @property
     def dialog(self) -> Dialog:

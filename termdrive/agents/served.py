@@ -5,6 +5,7 @@ from collections.abc import Awaitable, Callable
 from http import HTTPStatus
 
 from termdrive.agents import policy
+from termdrive.agents.choices import REJECT
 from termdrive.agents.forms import Form
 from termdrive.agents.protocol import Agent, Context, View
 from termdrive.agents.requests import Permission, Questions, Request
@@ -97,7 +98,8 @@ class ServedAgent(Agent):
     def _policy_for(self, request: Request) -> Callable[[], Awaitable[object]] | None:
         if isinstance(request, Permission):
             decision = policy.permission(self.spec, self.mode, request.tool)
-            return (lambda: request.respond(decision, None)) if decision else None
+            why = policy.NOT_ALLOWED if decision == REJECT and request.needs_a_reason else None
+            return (lambda: request.respond(decision, why)) if decision else None
         if isinstance(request, Questions | Form) and self.spec.questions == "decline":
             return request.decline
         return None

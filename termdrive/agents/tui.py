@@ -4,7 +4,10 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 
-from termdrive.agents.protocol import Context, direct_to_loopback, end_process
+from termdrive.agents.prelude import direct_to_loopback
+from termdrive.agents.protocol import Context, end_process
+from termdrive.agents.wording import describe_exit
+from termdrive.driver import editor_program
 from termdrive.driver.driver import STEP_SECONDS, Driver
 from termdrive.driver.editor import Editor, EditorUnavailable
 from termdrive.driver.guard import NotNow
@@ -31,7 +34,7 @@ class Tui:
             self._note_draft,
             lambda: Keymap(editor=editor_keys),
         )
-        self._editor = Editor(self.driver, context.sockets, ".md", STEP_SECONDS)
+        self._editor = Editor(self.driver, context.sockets, STEP_SECONDS)
         self._last_draft: str | None = None
         self._closing = False
         self.submitted: tuple[str, float] = ("", 0)
@@ -50,8 +53,10 @@ class Tui:
         if self.is_open:
             return
         context, driver = self._context, self.driver
-        env = direct_to_loopback(context.env) | self._editor.install(context.env) | secrets
-        self._relay.show(_RESET)
+        editor = editor_program.install(context.sockets, ".md", context.env)
+        env = direct_to_loopback(context.env) | editor | secrets
+        if self._relay.has_shown:
+            self._relay.show(_RESET)
         self._closing, driver.reading = False, Reading()
         self._relay.spawn(Command(argv, env, context.spec.cwd), self._exited)
         if context.memory.draft:
@@ -99,7 +104,11 @@ class Tui:
     def _exited(self, code: int) -> None:
         if not self._closing:
             self._keep(self._last_draft if code else None)
-            self._relay.dismiss_viewers()
+            if self._context.memory.foreground:  # To quit the bare agent is to end it.
+                self._context.report.remember(exit_status=code)
+                self._context.report.end(describe_exit("The TUI", code))
+            else:
+                self._relay.dismiss_viewers()
             if code:
                 last_words = " ".join(self._relay.screen.text.split())[-300:]
                 self._context.report.notice(f"The TUI exited with status {code}: {last_words}")

@@ -2,6 +2,7 @@
 
 import difflib
 import json
+import signal
 
 from termdrive.values import Json
 
@@ -20,3 +21,10 @@ def describe_input(input: Json) -> str:
         case {"changes": [*changes]} if all("diff" in change for change in changes):
             return "\n".join(f"{change['path']}\n{change['diff']}" for change in changes)
     return json.dumps(input, ensure_ascii=False, indent=1)
+
+
+def describe_exit(program: str, status: int) -> str | None:
+    """None for a clean one."""
+    if status >= 0:
+        return f"{program} exited with status {status}." if status else None
+    return f"{program} was ended by signal {-status} ({signal.strsignal(-status)})."

@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from termdrive.agents.claude.adopted import describe_pane
 from termdrive.api import life
-from termdrive.api.launching import launch
+from termdrive.api.launching import free_name, launch
 from termdrive.api.link import Link
 from termdrive.errors import TermdriveError
 from termdrive.home import Home
@@ -31,21 +31,20 @@ def take_over(pane: str, socket: str | None, name: str | None, timeout: float | 
     known = _session_in(spec)
     if known and (not known.load().spec.pane or name not in (None, known.name)):
         raise TermdriveError(f"That pane is already the session {known.name!r}; use that.")
-    name = check_name(name or (known.name if known else f"claude-{os.urandom(3).hex()}"))
-    link = known
+    link, unnamed = known, known.load().memory.unnamed if known else name is None
+    with Store(Home.find()) as store:
+        name = known.name if known else check_name(name or free_name(store, spec))
+        if not known:
+            store.require_free(name)
     if known:
         life.stop(known)
-    else:
-        with Store(Home.find()) as store:
-            store.require_free(name)
 
     def reopen(how: takeover.Reopening) -> str:
         nonlocal link
         with Store(Home.find()) as store, store.transaction():
             stored = store.keyed(link.key) if link else store.create(name, how.spec, how.memory)
-            store.save(
-                stored.key, spec=replace(how.spec, title=stored.spec.title), memory=how.memory
-            )
+            memory = replace(how.memory, unnamed=unnamed)
+            store.save(stored.key, spec=replace(how.spec, title=stored.spec.title), memory=memory)
         link = Link(store.home, stored.key, name)
         try:
             life.resume(link, how.env)

@@ -1,26 +1,44 @@
 """The ways to a session: `start`, `run`, `adopt` and `connect`."""
 
+from collections.abc import Callable
+from pathlib import Path
 from typing import Unpack
 
-from termdrive.api import launching
-from termdrive.api.launching import LaunchOptions
-from termdrive.api.link import Link
+from termdrive.api.link import Deadline, Link
 from termdrive.api.message import Message
+from termdrive.api.options import LaunchOptions, specify
 from termdrive.api.session import Session
 from termdrive.home import Home
 from termdrive.sessions.store import Store
+from termdrive.values import Json
 
 
 def start(agent: str, **options: Unpack[LaunchOptions]) -> Session:
     """Start an agent. Returns once it is ready or shows a dialog."""
-    return Session(launching.launch(launching.specify(agent, options), options))
+    from termdrive.api.launching import first_memory, first_prompt, launch
+
+    order = specify(agent, options)
+    memory = first_memory(order, options)
+    return Session(launch(order.spec, options, memory=memory, prepare=first_prompt(order)))
 
 
 def run(
-    agent: str, text: str, timeout: float | None = None, **options: Unpack[LaunchOptions]
+    agent: str,
+    text: str,
+    timeout: float | None = None,
+    *,
+    command: bool = False,
+    artifacts: str | Path | None = None,
+    on_event: Callable[[Json], object] | None = None,
+    **options: Unpack[LaunchOptions],
 ) -> Message:
-    """Start, send, wait for the reply and stop. The reply is the message's `receipt.reply`."""
-    return launching.run(agent, text, timeout, options)
+    """Start, send, wait for the reply and stop. The reply is the message's `receipt.reply`.
+
+    With `command`, the text is a slash command. `on_event` is called on a thread of its own.
+    """
+    from termdrive.api.running import Run
+
+    return Run(options, Deadline(timeout), artifacts, on_event).perform(agent, text, command)
 
 
 def adopt(
@@ -41,8 +59,10 @@ def adopt(
     return Session(adopting.adopt(pane, socket, name))
 
 
-def connect(name: str) -> Session:
-    """A session that exists, running or not."""
+def connect(name: str | None = None) -> Session:
+    """A session that exists, running or not. With no name, the one of this folder."""
+    from termdrive.api.folders import session_here
+
     with Store(Home.find()) as store:
-        stored = store.named(name)
+        stored = session_here(store) if name is None else store.named(name)
     return Session(Link(store.home, stored.key, stored.name))

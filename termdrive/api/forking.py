@@ -6,9 +6,11 @@ from dataclasses import asdict, dataclass, replace
 
 from termdrive import agents, config
 from termdrive.api import life, replay
-from termdrive.api.launching import LaunchOptions, launch, run, specify
+from termdrive.api.launching import first_prompt, launch
 from termdrive.api.life import warn
-from termdrive.api.link import Link
+from termdrive.api.link import Deadline, Link
+from termdrive.api.options import LaunchOptions, Order, specify
+from termdrive.api.running import Run
 from termdrive.errors import SessionExited, TermdriveError, Unsupported, UsageError
 from termdrive.memory import Fork, Memory
 from termdrive.sessions.history import History
@@ -26,7 +28,7 @@ class Plan:
     """Where a fork cuts its parent's transcript, and what it is launched with."""
 
     parent: StoredSession
-    spec: Spec
+    order: Order
     until: int
     """The place of the last entry that the child inherits."""
     as_of: float
@@ -36,6 +38,10 @@ class Plan:
     draft: str | None
     native: Memory | None
     """The memory with which the agent itself branches there, if it can."""
+
+    @property
+    def spec(self) -> Spec:
+        return self.order.spec
 
     @property
     def strategies(self) -> list[str]:
@@ -57,7 +63,8 @@ def plan(link: Link, at: str | None, agent: str | None, options: LaunchOptions) 
         inherited = history.up_to(until, as_of=as_of)
         kept = _seen(inherited)
         later = [] if at is None else _seen(history.page()[len(inherited) :])
-        spec = _specify(parent, (agent or parent.spec.agent).lower(), options)
+        order = _specify(parent, (agent or parent.spec.agent).lower(), options)
+        spec = order.spec
         native = Memory() if spec.agent == parent.spec.agent else None
         if kept and native:
             source = store.keyed(history.locate(kept[-1].id).owner)
@@ -67,14 +74,14 @@ def plan(link: Link, at: str | None, agent: str | None, options: LaunchOptions) 
             can = as_of == math.inf and agents.archive(spec).can_fork(kept[-1], following)
             cut = Fork(asdict(source.memory), kept[-1].id, exact)
             native = Memory(fork=cut) if can and source.spec.agent == spec.agent else None
-    return Plan(parent, spec, until, as_of, kept, draft, native)
+    return Plan(parent, order, until, as_of, kept, draft, native)
 
 
 def _seen(entries: list[Entry]) -> list[Entry]:
     return [entry for entry in entries if entry.role != "notice" and not entry.historical]
 
 
-def _specify(parent: StoredSession, agent: str, options: LaunchOptions) -> Spec:
+def _specify(parent: StoredSession, agent: str, options: LaunchOptions) -> Order:
     spec = parent.spec
     inherited = {key: getattr(spec, key) for key in _FOR_ANY_AGENT}
     # Another agent's own policy could be laxer than the parent's.
@@ -136,7 +143,7 @@ def _summarise(chosen: Plan, options: LaunchOptions) -> str:
         "permissions": "reject",
     }
     request = replay.summary_request(chosen.kept, _SUMMARISED_CHARACTERS)
-    if reply := run(spec.agent, request, _SUMMARY_SECONDS, side).receipt.reply:
+    if reply := Run(side, Deadline(_SUMMARY_SECONDS)).perform(spec.agent, request).receipt.reply:
         return reply
     raise TermdriveError("it was empty")
 
@@ -151,10 +158,13 @@ def _launch(
         history.inherit_marks(parent.key, chosen.until, chosen.as_of)
         for number, text in enumerate([f"Forked from {parent.name} ({strategy}).", *notices]):
             history.add_entry(Entry(f"fork-{child.key}-{number}", "notice", text))
+        if options.get("args"):  # A profile's has gone to the parent.
+            first_prompt(chosen.order)(store, child)
 
     program = parent.memory.program if chosen.spec.agent == parent.spec.agent else None
     memory = replace(
         memory, parent=parent.name, strategy=strategy, draft=chosen.draft, program=program
     )
+    memory = replace(memory, opening=chosen.order.asked.opening if options.get("args") else [])
     lineage = (parent.key, chosen.until)
     return launch(chosen.spec, options, memory=memory, parent=lineage, prepare=introduce)

@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, suppress
 from dataclasses import replace
 
@@ -10,11 +10,12 @@ from termdrive.api.link import Link, status_without_runner, with_terminal
 from termdrive.errors import NoSuchSession, SessionExited, TermdriveError
 from termdrive.home import Home
 from termdrive.sessions.channel import Channel
-from termdrive.sessions.requests import GetStatus, Sync
+from termdrive.sessions.requests import AwaitEvent, GetStatus, Sync
 from termdrive.sessions.store import Store
-from termdrive.values import State, Status
+from termdrive.values import Json, State, Status
 
 START_SECONDS = 60.0
+_EVENTS_AT_ONCE = 500
 
 
 def status(link: Link) -> Status:
@@ -58,10 +59,35 @@ def sync(link: Link) -> None:
     try:
         link.call(Sync())
     except SessionExited:
-        from termdrive.sessions.stopped import catch_up
+        catch_up(link)
 
+
+def catch_up(link: Link) -> None:
+    from termdrive.sessions import stopped
+
+    with link.opened() as (store, stored):
+        stopped.catch_up(store, stored)
+
+
+def events(link: Link, after: int, follow: bool, timeout: float | None = None) -> Iterator[Json]:
+    waited, after = False, min(max(after, 0), sys.maxsize)
+    while True:
         with link.opened() as (store, stored):
-            catch_up(store, stored)
+            events = store.events(stored.key, after, _EVENTS_AT_ONCE)
+        yield from events
+        if events:
+            after, waited = events[-1]["seq"], False
+        elif not follow or waited:
+            return
+        else:
+            waited = True
+            try:
+                link.call(AwaitEvent(after, timeout))
+            except SessionExited:
+                from termdrive.sessions.lifecycle import await_exit
+
+                with link.opened() as (store, stored):
+                    await_exit(store, stored)
 
 
 def stop(link: Link, patience: float | None = None) -> Status:
@@ -73,7 +99,10 @@ def stop(link: Link, patience: float | None = None) -> Status:
 
 
 def resume(
-    link: Link, env: Mapping[str, str] | None = None, timeout: float = START_SECONDS
+    link: Link,
+    env: Mapping[str, str] | None = None,
+    timeout: float = START_SECONDS,
+    window: tuple[int, int] | None = None,
 ) -> Status:
     from termdrive.sessions.lifecycle import Launch
 
@@ -86,7 +115,7 @@ def resume(
                 f"{link.name!r} is only half handed off; run the handoff again where it was."
             )
         env = os.environ if env is None else env
-        Launch(store, stored.spec, env, warn, stored.memory.program).start(stored, timeout)
+        Launch(store, stored.spec, env, warn, stored.memory.program, window).start(stored, timeout)
     return status(link)
 
 

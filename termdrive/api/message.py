@@ -3,6 +3,7 @@
 import os
 from dataclasses import asdict
 
+from termdrive.api import life
 from termdrive.api.link import Deadline, Link, at_rest
 from termdrive.core.message import is_open, require, withdraw
 from termdrive.errors import (
@@ -13,7 +14,7 @@ from termdrive.errors import (
     TurnFailed,
     UsageError,
 )
-from termdrive.sessions.requests import AwaitReply, Cancel, GetMessage, Retry, Send
+from termdrive.sessions.requests import AwaitReply, Cancel, GetMessage, Retry, Send, SendCommand
 from termdrive.sessions.status import needs_input
 from termdrive.spec import check_prompt, one_of
 from termdrive.values import Delivery, Outcome, Reason, Receipt, Reply, When
@@ -67,6 +68,16 @@ class Message:
             note = f"; {self.id} stays held until then" if self.state is Delivery.HELD else ""
             raise needs_input(self._link.name, result.dialog, data, note)
         return self._reply()
+
+    def tally(self) -> "Message":
+        """Fill in the receipt's `usage`, `denied_tools` and `conversation`."""
+        from termdrive.sessions.tallies import fill_in
+
+        life.sync(self._link)
+        receipt = self.refresh().receipt
+        with self._link.opened() as (store, stored):
+            self.receipt = fill_in(store, stored.key, receipt)
+        return self
 
     def cancel(self) -> "Message":
         """Withdraw it, if it has not been written."""
@@ -131,7 +142,7 @@ def send(
         raise UsageError("A message id has 1 to 200 printable characters; choose another.")
     if expire is not None and not 0 <= expire < float("inf"):
         raise UsageError("The time to expire must be 0 seconds or more.")
-    id, time_to_send = id or f"m-{os.urandom(6).hex()}", When(one_of("time to send", when, When))
+    id, time_to_send = id or new_id(), When(one_of("time to send", when, When))
     try:
         return Message(
             link, link.call(Send(id, check_prompt(text), time_to_send, mode, expire, timeout))
@@ -143,6 +154,23 @@ def send(
             raise
         advice = f"Message {id} is stored, so do not send it again."
         raise type(error)(f"{error} {advice}", asdict(kept)) from None
+
+
+def send_command(link: Link, name: str, arguments: str, timeout: float | None) -> Message:
+    request = SendCommand(new_id(), check_command(name, arguments), arguments, timeout)
+    return Message(link, link.call(request))
+
+
+def check_command(name: str, arguments: str) -> str:
+    name = name.removeprefix("/")
+    if not name or not all(char.isalnum() or char in "_:.-/" for char in name):
+        raise UsageError(f"{name!r} is not a command's name; give its arguments apart.")
+    check_prompt(f"{name} {arguments}")
+    return name
+
+
+def new_id() -> str:
+    return f"m-{os.urandom(6).hex()}"
 
 
 def find(link: Link, id: str) -> Receipt:

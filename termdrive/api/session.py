@@ -7,17 +7,15 @@ from pathlib import Path
 from typing import Self, Unpack
 
 from termdrive.api import life
-from termdrive.api.launching import LaunchOptions
 from termdrive.api.link import Deadline, Link, with_terminal
-from termdrive.api.message import Message, find, send
-from termdrive.errors import SessionExited, TermdriveError, TimedOut, TurnFailed, UsageError
+from termdrive.api.message import Message, check_command, find, send, send_command
+from termdrive.api.options import LaunchOptions
+from termdrive.errors import TermdriveError, TimedOut, TurnFailed, UsageError
 from termdrive.sessions import requests
 from termdrive.sessions.history import History
 from termdrive.sessions.status import needs_input
-from termdrive.spec import MODES, check_prompt, find_choice
+from termdrive.spec import MODES, find_choice
 from termdrive.values import PENDING, Control, Entry, Json, Model, Outcome, Reply, State, Status
-
-_EVENTS_AT_ONCE = 500
 
 
 class Session:
@@ -107,24 +105,7 @@ class Session:
         self, after: int = 0, follow: bool = False, timeout: float | None = None
     ) -> Iterator[Json]:
         """Those numbered above `after`. Following ends on exit, or after `timeout` s of quiet."""
-        waited, after = False, min(max(after, 0), sys.maxsize)
-        while True:
-            with self._link.opened() as (store, stored):
-                events = store.events(stored.key, after, _EVENTS_AT_ONCE)
-            yield from events
-            if events:
-                after, waited = events[-1]["seq"], False
-            elif not follow or waited:
-                return
-            else:
-                waited = True
-                try:
-                    self._link.call(requests.AwaitEvent(after, timeout))
-                except SessionExited:
-                    from termdrive.sessions.lifecycle import await_exit
-
-                    with self._link.opened() as (store, stored):
-                        await_exit(store, stored)
+        return life.events(self._link, after, follow, timeout)
 
     def diff(self) -> list[Json]:
         """The files that the agent changed, each with its `file` and `patch`."""
@@ -176,13 +157,16 @@ class Session:
 
         refuse_own_tools(self._link, "change its mode")
 
-    def command(self, name: str, arguments: str = "") -> str:
-        """Run a slash command, and return what it printed."""
-        name = name.removeprefix("/")
-        if not name or not all(char.isalnum() or char in "_:.-/" for char in name):
-            raise UsageError(f"{name!r} is not a command's name; give its arguments apart.")
-        check_prompt(f"{name} {arguments}")
-        return self._link.call(requests.RunCommand(name, arguments))
+    def command(
+        self, name: str, arguments: str = "", wait: bool = False, timeout: float | None = None
+    ) -> str:
+        """Run a slash command, and return what it printed or, with `wait`, its turn's reply."""
+        if wait:
+            deadline = Deadline(timeout)
+            return send_command(self._link, name, arguments, timeout).wait(deadline).text
+        return self._link.call(
+            requests.RunCommand(check_command(name, arguments), arguments, timeout)
+        )
 
     def compact(self) -> str:
         return self._link.call(requests.Compact())
@@ -195,11 +179,14 @@ class Session:
         """Drop a user message and all after it, and make its text the draft."""
         return self._link.call(requests.Rollback(before, files))
 
-    def attach(self) -> None:
-        """Show the session in this terminal until the person detaches."""
+    def attach(self) -> int | None:
+        """Show the session in this terminal, and reopen it first if it has exited.
+
+        Returns None once the person has detached, or the exit status if the agent has ended.
+        """
         from termdrive.api.attaching import attach
 
-        attach(self._link)
+        return attach(self._link)
 
     def detach(self) -> Status:
         return self._link.call(requests.Detach())

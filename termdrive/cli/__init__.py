@@ -5,10 +5,9 @@ import signal
 import sys
 
 from termdrive.cli import quick
-from termdrive.cli.output import complain, print_json
+from termdrive.cli.output import Signalled, complain, exit_code_of, print_json, words_for
 from termdrive.errors import TermdriveError
-
-_INTERRUPTED = 130
+from termdrive.spec import RUNTIMES
 
 
 def main() -> None:
@@ -17,21 +16,28 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(encoding="utf-8", errors="backslashreplace")  # type: ignore[union-attr]
     # So that `run` cleans up after a CI job is cancelled, as it does after Ctrl+C.
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    signal.signal(signal.SIGTERM, _interrupt)
     if sys.platform != "win32" and signal.getsignal(signal.SIGHUP) is not signal.SIG_IGN:
-        signal.signal(signal.SIGHUP, signal.default_int_handler)
+        signal.signal(signal.SIGHUP, _interrupt)
     try:
         sys.exit(_dispatch(arguments))
-    except TermdriveError as error:
-        if error.data and "--json" in arguments:
-            print_json(error.data)
-        complain(str(error))
-        sys.exit(error.exit_code)
-    except KeyboardInterrupt:
-        sys.exit(_INTERRUPTED)
-    except OSError as error:
-        complain(f"{error.strerror or error}{f': {error.filename}' if error.filename else ''}.")
-        sys.exit(1)
+    except (TermdriveError, KeyboardInterrupt, OSError) as error:
+        data = getattr(error, "data", None)
+        if "--json" in arguments and arguments[0] == "run":
+            from termdrive.cli.running import failed_result
+
+            print_json(failed_result(data, error))
+        elif "--json" in arguments and data:
+            print_json(data)
+        notes = getattr(error, "__notes__", [])
+        for line in notes if isinstance(error, KeyboardInterrupt) else [words_for(error), *notes]:
+            complain(line)
+        sys.exit(exit_code_of(error))
+
+
+def _interrupt(number: int, _: object) -> None:
+    signal.signal(number, lambda *_: None)  # A second one must not break off the cleaning up.
+    raise Signalled(number)
 
 
 def _dispatch(arguments: list[str]) -> int:
@@ -46,6 +52,10 @@ def _dispatch(arguments: list[str]) -> int:
 
         host, *rest = [*first.split("=", 1)[1:], *arguments[1:]] or [""]
         return run_there(host, rest)
+    if first in RUNTIMES:
+        from termdrive.cli.attaching import stand_in
+
+        return stand_in(first, arguments[1:])
     if quick.attempt(arguments):
         return 0
     from termdrive.cli import commands

@@ -5,6 +5,7 @@ from importlib import import_module
 
 import typer
 
+from termdrive.cli.help import Command, Group
 from termdrive.errors import UsageError
 
 # Only the command that was asked for is imported and built, which halves the start-up time.
@@ -24,6 +25,7 @@ Example: termdrive run claude "Why does the build fail?" --trust accept"""
 
 def build(only: str | None = None) -> typer.Typer:
     app = typer.Typer(
+        cls=Group,
         help=_HELP,
         rich_markup_mode=None,
         add_completion=only is None,
@@ -35,7 +37,7 @@ def build(only: str | None = None) -> typer.Typer:
         for name in names.split():
             if only in (None, name):
                 function = getattr(import_module(f"termdrive.cli.{module}"), f"{name}_")
-                app.command(name, hidden=name == "import")(function)
+                app.command(name, cls=Command, hidden=name == "import")(function)
     return app
 
 

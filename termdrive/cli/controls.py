@@ -6,12 +6,12 @@ import typer
 
 import termdrive
 from termdrive import Effect
-from termdrive.cli.options import AsJson, Name
+from termdrive.cli.options import AsJson, Here, Name, Timeout
 from termdrive.cli.output import complain, report, report_status
 
 
 def set_(
-    name: Name,
+    name: Here = None,
     model: Annotated[str | None, typer.Option(help="See `termdrive models`.")] = None,
     effort: Annotated[str | None, typer.Option(help="Such as low, medium or high.")] = None,
     mode: Annotated[str | None, typer.Option(help="Such as default, acceptEdits or plan.")] = None,
@@ -21,7 +21,8 @@ def set_(
     """Change the model, effort or permission mode of this session only.
 
     Example: termdrive set api --model sonnet --mode plan"""
-    results = termdrive.connect(name).set(model, effort, mode, force)
+    session = termdrive.connect(name)
+    name, results = session.name, session.set(model, effort, mode, force)
     lines = (f"{r.name} {r.value}: {r.outcome}. {r.detail or ''}".strip() for r in results)
     report(results, as_json, "\n".join(lines))
     for result in results:
@@ -34,22 +35,30 @@ def set_(
 
 
 def command_(
-    name: Name,
-    command: Annotated[str, typer.Argument(help="With or without its slash.")],
+    name: Here = None,
+    command: Annotated[
+        str | None, typer.Argument(help="Its slash may be left out after a NAME.")
+    ] = None,
     arguments: Annotated[list[str] | None, typer.Argument(help="Its arguments.")] = None,
+    wait: Annotated[bool, typer.Option("--wait", help="Print the reply of its turn.")] = False,
+    timeout: Timeout = None,
     as_json: AsJson = False,
 ) -> None:
     """Run one of the agent's slash commands.
 
-    Example: termdrive command api review "the last commit" """
+    Example: termdrive command api review "the last commit" --wait"""
+    if name and name.startswith("/"):
+        name, command, arguments = None, name, [*filter(None, [command]), *(arguments or ())]
+    if command is None:
+        raise termdrive.UsageError("Give the command to run; see `termdrive command --help`.")
     session = termdrive.connect(name)
-    output = session.command(command, " ".join(arguments or ()))
+    output = session.command(command, " ".join(arguments or ()), wait, timeout)
     report({"output": output}, as_json, output)
     if dialog := session.status().dialog:
-        complain(f"It opened a dialog.\n{dialog.describe(name)}")
+        complain(f"It opened a dialog.\n{dialog.describe(session.name)}")
 
 
-def compact_(name: Name, as_json: AsJson = False) -> None:
+def compact_(name: Here = None, as_json: AsJson = False) -> None:
     """Have the agent summarise its conversation to free its context.
 
     Example: termdrive compact api"""
@@ -57,7 +66,7 @@ def compact_(name: Name, as_json: AsJson = False) -> None:
     report({"output": output}, as_json, output)
 
 
-def models_(name: Name, as_json: AsJson = False) -> None:
+def models_(name: Here = None, as_json: AsJson = False) -> None:
     """List the models that the session can change to.
 
     Example: termdrive models api"""

@@ -11,15 +11,16 @@ import typer
 
 import termdrive
 from termdrive import LaunchOptions
-from termdrive.cli.looking import attach_
-from termdrive.cli.options import AsJson, Name, Text, Timeout
-from termdrive.cli.output import complain, report, report_reply, report_status
-from termdrive.cli.quick import prompt_text
+from termdrive.cli import running
+from termdrive.cli.attaching import stand_in
+from termdrive.cli.options import AsJson, Here, Name, Timeout
+from termdrive.cli.output import complain, report, report_status
+from termdrive.spec import RUNTIMES
 
 Agent = Annotated[str, typer.Argument(help="claude, opencode or codex.")]
 
 _FLAGS = {
-    "name": "A name for the session.",
+    "name": "A name for the session; its folder's by default.",
     "cwd": "The folder to work in.",
     "host": "auto, tmux, zellij, pty, conpty or none.",
     "runtime": "For claude, terminal or sdk; for opencode, server or acp.",
@@ -66,15 +67,24 @@ def _launching(command: Callable[..., None]) -> Callable[..., None]:
 @_launching
 def run_(
     agent: Agent,
-    text: Text,
     launch: LaunchOptions,
+    text: Annotated[str | None, typer.Argument(help="The prompt. Piped input joins it.")] = None,
     timeout: Timeout = None,
+    stream: Annotated[
+        bool, typer.Option("--stream", help="Show progress on standard error.")
+    ] = False,
+    command: Annotated[
+        bool, typer.Option("--command", help="The text is a slash command.")
+    ] = False,
+    artifacts: Annotated[
+        str | None, typer.Option(help="Keep the transcript, events, last screen and log here.")
+    ] = None,
     as_json: AsJson = False,
 ) -> None:
     """Start an agent, send one prompt, print the reply and stop.
 
     Example: termdrive run claude "Why does the build fail?" --trust accept"""
-    report_reply(termdrive.run(agent, prompt_text(text), timeout, **launch).receipt, as_json)
+    running.run(agent, text, launch, timeout, as_json, stream, command, artifacts)
 
 
 @_launching
@@ -85,17 +95,18 @@ def start_(agent: Agent, launch: LaunchOptions, as_json: AsJson = False) -> None
     report_status(termdrive.start(agent, **launch).status(), as_json)
 
 
-def _start_and_attach(agent: str) -> Callable[..., None]:
-    def command(launch: LaunchOptions) -> None:
-        if not sys.stdin.isatty():
-            raise termdrive.TermdriveError(f"That needs a terminal; use `termdrive start {agent}`.")
-        attach_(termdrive.start(agent, **launch).name)
+def _standing_in(agent: str) -> Callable[..., None]:
+    def command(args: Annotated[list[str] | None, typer.Argument(help="Its own.")] = None) -> None:
+        raise typer.Exit(stand_in(agent, args or []))
 
-    command.__doc__ = f"Start {agent}, and attach to it.\n\nExample: termdrive {agent} --name api"
-    return _launching(command)
+    command.__doc__ = (
+        f"Work in {agent} as you would bare, with a session behind it.\n\n"
+        f"Example: alias {agent}='termdrive {agent}'"
+    )
+    return command
 
 
-claude_, opencode_, codex_ = map(_start_and_attach, ("claude", "opencode", "codex"))
+claude_, opencode_, codex_ = map(_standing_in, RUNTIMES)
 
 
 def adopt_(
@@ -116,8 +127,8 @@ def adopt_(
 
 @_launching
 def fork_(
-    parent: Name,
     launch: LaunchOptions,
+    parent: Here = None,
     at: Annotated[str | None, typer.Option(help="A message's id; the tip by default.")] = None,
     strategy: Annotated[str | None, typer.Option(help="native, replay or auto.")] = None,
     agent: Annotated[str | None, typer.Option(help="Replay into another agent.")] = None,
@@ -137,7 +148,7 @@ def fork_(
     report_status(child.status(), as_json)
 
 
-def resume_(name: Name, as_json: AsJson = False) -> None:
+def resume_(name: Here = None, as_json: AsJson = False) -> None:
     """Reopen a stopped or crashed session on the same conversation, with its queue.
 
     Example: termdrive resume api"""

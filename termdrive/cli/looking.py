@@ -8,15 +8,16 @@ import typer
 
 import termdrive
 from termdrive import Entry, State, Status
-from termdrive.cli.options import AsJson, Name
-from termdrive.cli.output import complain, excerpt, inert, print_json, report, report_status
+from termdrive.cli.attaching import take_leave
+from termdrive.cli.options import AsJson, Here
+from termdrive.cli.output import excerpt, inert, print_json, report, report_status
 
 _WATCH_SECONDS = 0.5
 _OUTPUT_LINES = 5
 _SIGNS = {"user": "❯", "assistant": "●", "tool": "⚙", "notice": "—"}
 
 
-def status_(name: Name, as_json: AsJson = False) -> None:
+def status_(name: Here = None, as_json: AsJson = False) -> None:
     """Show a session's state, draft, dialog and pending messages.
 
     Example: termdrive status api --json"""
@@ -25,13 +26,18 @@ def status_(name: Name, as_json: AsJson = False) -> None:
 
 def ls_(
     watch: Annotated[bool, typer.Option("--watch", help="Keep the table up to date.")] = False,
+    all: Annotated[bool, typer.Option("--all", "-a", help="Finished unnamed ones too.")] = False,
     as_json: AsJson = False,
 ) -> None:
     """List the sessions, with those that need input first.
 
     Example: termdrive ls --watch"""
+
+    def listed() -> list[Status]:
+        return [status for status in termdrive.ls() if all or not status.finished]
+
     if not watch:
-        statuses = termdrive.ls()
+        statuses = listed()
         return report(statuses, as_json, _table(statuses))
     from rich.live import Live
     from rich.text import Text
@@ -39,7 +45,7 @@ def ls_(
     last = None
     with Live(auto_refresh=False, redirect_stdout=False) as live:
         while True:
-            if (statuses := termdrive.ls()) != last and as_json:
+            if (statuses := listed()) != last and as_json:
                 print_json(statuses)
             elif statuses != last:
                 live.update(Text(inert(_table(statuses)), no_wrap=True), refresh=True)
@@ -70,7 +76,7 @@ def _note_on(status: Status) -> str | None:
     return "failed" if status.last_outcome == "failed" and status.state is not State.BUSY else None
 
 
-def screen_(name: Name, as_json: AsJson = False) -> None:
+def screen_(name: Here = None, as_json: AsJson = False) -> None:
     """Print the agent's screen as it is now.
 
     Example: termdrive screen api"""
@@ -79,7 +85,7 @@ def screen_(name: Name, as_json: AsJson = False) -> None:
 
 
 def transcript_(
-    name: Name,
+    name: Here = None,
     limit: Annotated[int | None, typer.Option(help="Only the last so many entries.")] = None,
     before: Annotated[str | None, typer.Option(help="Only those before this id.")] = None,
     as_json: AsJson = False,
@@ -103,7 +109,7 @@ def _describe(entry: Entry) -> str:
 
 
 def events_(
-    name: Name,
+    name: Here = None,
     follow: Annotated[bool, typer.Option("--follow", "-f", help="Go on until it exits.")] = False,
     after: Annotated[int, typer.Option(min=0, help="Only those with a higher seq.")] = 0,
     as_json: AsJson = True,
@@ -115,7 +121,7 @@ def events_(
         print_json(event)
 
 
-def diff_(name: Name, as_json: AsJson = False) -> None:
+def diff_(name: Here = None, as_json: AsJson = False) -> None:
     """Print the changes that the agent made to files.
 
     Example: termdrive diff api"""
@@ -123,19 +129,15 @@ def diff_(name: Name, as_json: AsJson = False) -> None:
     report(changes, as_json, "\n".join(change["patch"] for change in changes))
 
 
-def attach_(name: Name) -> None:
-    """Work in the agent's own terminal UI. Ctrl+\\ or Ctrl+Z leaves it running.
+def attach_(name: Here = None) -> None:
+    """Work in the agent's own terminal UI, which reopens if it has exited. Ctrl+\\ leaves it.
 
     Example: termdrive attach api"""
     session = termdrive.connect(name)
-    session.attach()
-    if session.status().state is State.EXITED:
-        complain(f"{session.name} has exited; `termdrive resume {session.name}` reopens it.")
-    else:
-        complain(f"{session.name} is still running; `termdrive attach {session.name}` returns.")
+    raise typer.Exit(take_leave(session.attach(), session.status()))
 
 
-def detach_(name: Name, as_json: AsJson = False) -> None:
+def detach_(name: Here = None, as_json: AsJson = False) -> None:
     """Detach the viewers, and close the TUI where the agent lives on without it.
 
     Example: termdrive detach api"""

@@ -7,17 +7,18 @@ import typer
 
 import termdrive
 from termdrive.api.link import Deadline
-from termdrive.cli.options import AsJson, Name, Text, Timeout, Yes, confirm
+from termdrive.cli.options import AsJson, Here, Name, Timeout, Yes, confirm
 from termdrive.cli.output import complain, describe_receipt, report, report_status
-from termdrive.cli.quick import follow, prompt_text
+from termdrive.cli.piped import prompt_text
+from termdrive.cli.quick import follow
 from termdrive.spec import POLICIES
 
 MessageId = Annotated[str, typer.Argument(help="The id that send printed.")]
 
 
 def send_(
-    name: Name,
-    text: Text,
+    name: Here = None,
+    text: Annotated[str | None, typer.Argument(help="The prompt; - reads standard input.")] = None,
     when: Annotated[str, typer.Option(help="queue, steer or interrupt.")] = "queue",
     wait: Annotated[bool, typer.Option("--wait", help="Print the reply to this message.")] = False,
     timeout: Timeout = None,
@@ -30,12 +31,16 @@ def send_(
     """Send a message. If it cannot go now it is held, and goes out by itself.
 
     Example: termdrive send api "Also update the docs" --when steer"""
+    if text is None:
+        if name is None or name.lower() in (status.name.lower() for status in termdrive.ls()):
+            raise termdrive.UsageError("Give the text to send; see `termdrive send --help`.")
+        text, name = str(name), None
     session, text, deadline = termdrive.connect(name), prompt_text(text), Deadline(timeout)
     message = session.send(text, when, id=id, mode=mode, expire=expire, timeout=timeout)
     follow(session.name, message, wait, deadline, keep, as_json)
 
 
-def wait_(name: Name, timeout: Timeout = None, as_json: AsJson = False) -> None:
+def wait_(name: Here = None, timeout: Timeout = None, as_json: AsJson = False) -> None:
     """Wait until the agent is idle with nothing pending.
 
     Example: termdrive wait api --timeout 600"""
@@ -58,7 +63,7 @@ def retry_(name: Name, message_id: MessageId, as_json: AsJson = False) -> None:
     report(receipt, as_json, describe_receipt(name, receipt))
 
 
-def interrupt_(name: Name, timeout: Timeout = None, as_json: AsJson = False) -> None:
+def interrupt_(name: Here = None, timeout: Timeout = None, as_json: AsJson = False) -> None:
     """End the running turn. A person's draft stays.
 
     Example: termdrive interrupt api"""

@@ -13,8 +13,11 @@ def _session_names(incomplete: str) -> list[str]:
 
 
 Name = Annotated[str, typer.Argument(help="The session.", autocompletion=_session_names)]
+Here = Annotated[
+    str | None,
+    typer.Argument(help="The session; this folder's by default.", autocompletion=_session_names),
+]
 AsJson = Annotated[bool, typer.Option("--json", help="Print only JSON.")]
-Text = Annotated[str, typer.Argument(help="The prompt, or - to read it from standard input.")]
 Timeout = Annotated[float | None, typer.Option(min=0, help="Give up after this many seconds.")]
 Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask for confirmation.")]
 

@@ -2,12 +2,15 @@
 
 import json
 import re
+import signal
 import sys
 import time
 from typing import Any
 
+from termdrive.errors import TermdriveError
 from termdrive.values import Blocked, Receipt, Status
 
+_BY_A_SIGNAL = 128
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 
@@ -87,3 +90,21 @@ def report_reply(receipt: Receipt, as_json: bool) -> None:
     for note in () if as_json else receipt.altered:
         complain(f"altered: {note}")
     report(receipt, as_json, receipt.reply or "")
+
+
+class Signalled(KeyboardInterrupt):
+    def __init__(self, number: int) -> None:
+        super().__init__(f"It was ended by {signal.Signals(number).name}.")
+        self.number = number
+
+
+def words_for(error: BaseException) -> str:
+    if isinstance(error, OSError):
+        return f"{error.strerror or error}{f': {error.filename}' if error.filename else ''}."
+    return str(error) or "It was interrupted."
+
+
+def exit_code_of(error: BaseException) -> int:
+    if isinstance(error, KeyboardInterrupt):
+        return _BY_A_SIGNAL + (error.number if isinstance(error, Signalled) else signal.SIGINT)
+    return error.exit_code if isinstance(error, TermdriveError) else 1

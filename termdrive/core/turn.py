@@ -111,6 +111,10 @@ class Turn:
     def take(self, id: str) -> None:
         self._taken[id] = None
 
+    def release(self, id: str) -> None:
+        """No turn has come of it after all."""
+        self._taken.pop(id, None)
+
     def close(self, outcome: Outcome, reply: str) -> None:
         """The turn has ended so. Another may follow with no rest between."""
         self.last_outcome, self.last_reply, self.retry = outcome, reply, None

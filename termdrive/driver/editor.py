@@ -3,18 +3,11 @@
 A key makes the agent hand the composer's text to `$VISUAL`, and take back what that leaves.
 """
 
-import os
-import re
-import shlex
-import shutil
-import subprocess
-import sys
-from collections.abc import Mapping
 from pathlib import Path
 
-from termdrive.driver import editor_shim
 from termdrive.driver.driver import Driver
-from termdrive.driver.editor_shim import FILL, FOUND, PERSONAL_EDITOR, REPLACE, SKIP
+from termdrive.driver.editor_program import folder_in
+from termdrive.driver.editor_shim import FILL, FOUND, REPLACE, SKIP
 from termdrive.driver.guard import NotNow
 from termdrive.recognizers.reading import Absent, Draft
 from termdrive.values import Reason
@@ -28,35 +21,9 @@ class EditorUnavailable(Exception):
 
 
 class Editor:
-    def __init__(self, driver: Driver, folder: Path, file_mark: str, patience: float) -> None:
-        """The file has `file_mark` in its name. `patience` holds until the key has worked once."""
-        self._driver, self._folder = driver, folder / "editor"
-        self._file_mark, self._patience = file_mark, patience
-
-    def install(self, env: Mapping[str, str]) -> dict[str, str]:
-        """Write the program, and return the variables that make the agent use it."""
-        self._folder.mkdir(exist_ok=True)
-        personal = _personal_editor(env)
-        argv = [
-            sys.executable,
-            "-I",
-            "-S",
-            str(shutil.copy(editor_shim.__file__, self._folder)),  # An upgrade must not change it.
-            str(self._folder),
-            self._file_mark,
-        ]
-        # Agents split $VISUAL at spaces and run it with no shell.
-        if sys.platform == "win32":
-            visual = "cmd.exe /d /c call %TERMDRIVE_EDITOR%"
-            shim = subprocess.list2cmdline(argv)
-            return {"VISUAL": visual, "TERMDRIVE_EDITOR": shim, PERSONAL_EDITOR: personal}
-        # By its name Claude words its hint, and knows an editor that has a window of its own.
-        name = re.sub(r"[^\w.-]", "", os.path.basename(personal.split()[0])) or "editor"
-        program = self._folder / "bin" / name
-        program.parent.mkdir(exist_ok=True)
-        program.write_text(f'#!/bin/sh\nexec {shlex.join(argv)} "$@"\n', encoding="utf-8")
-        program.chmod(0o700)
-        return {"VISUAL": str(program), PERSONAL_EDITOR: personal}
+    def __init__(self, driver: Driver, sockets: Path, patience: float) -> None:
+        """`patience` holds until the key has worked once."""
+        self._driver, self._folder, self._patience = driver, folder_in(sockets), patience
 
     async def fill(self, text: str) -> None:
         """Put `text` in the composer, if the agent itself says that it is empty."""
@@ -108,14 +75,3 @@ def _withdraw(request: Path, skip: Path) -> bool:
     except FileNotFoundError:
         return False
     return True
-
-
-def _personal_editor(env: Mapping[str, str]) -> str:
-    """The editor that the agent would choose. In a session within a session, ours is skipped."""
-    for variable in (PERSONAL_EDITOR, "VISUAL", "EDITOR"):
-        if env.get(variable, "").strip():
-            return env[variable].strip()
-    if sys.platform == "win32":
-        return "notepad"
-    found = (name for name in ("code", "vi", "nano") if shutil.which(name, path=env.get("PATH")))
-    return next(found, "vi")

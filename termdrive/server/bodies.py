@@ -31,6 +31,7 @@ class Start(Launch):
 class Run(Start):
     text: str
     timeout: float | None = None
+    command: bool = False
 
 
 class Fork(Launch):
@@ -76,6 +77,8 @@ class Settings(Body):
 class Command(Body):
     name: str
     arguments: str = ""
+    wait: bool = False
+    timeout: float | None = None
 
 
 class Clear(Body):

@@ -34,7 +34,9 @@ async def start(body: bodies.Start) -> Status:
 
 @router.post("/run")
 async def run(body: bodies.Run) -> Receipt:
-    return (await aio.run(body.agent, body.text, body.timeout, **body.options)).receipt
+    return (
+        await aio.run(body.agent, body.text, body.timeout, command=body.command, **body.options)
+    ).receipt
 
 
 @router.post("/adopt")
@@ -65,6 +67,7 @@ async def send(session: Session, body: bodies.Send) -> Receipt:
     message.check()
     if body.wait:
         await message.wait(deadline, body.keep)
+        await message.tally()
     return message.receipt
 
 
@@ -142,7 +145,7 @@ async def set_controls(session: Session, body: bodies.Settings) -> list[Control]
 
 @router.post("/sessions/{name}/command")
 async def command(session: Session, body: bodies.Command) -> Json:
-    return {"output": await session.command(body.name, body.arguments)}
+    return {"output": await session.command(body.name, body.arguments, body.wait, body.timeout)}
 
 
 @router.post("/sessions/{name}/compact")

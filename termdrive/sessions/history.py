@@ -9,8 +9,9 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from termdrive.errors import TermdriveError
+from termdrive.sessions import tallies
 from termdrive.sessions.store import Store, load
-from termdrive.values import Entry
+from termdrive.values import DeniedTool, Entry, Usage
 
 _END = sys.maxsize
 _WITH_MARKS = (
@@ -49,6 +50,9 @@ class History:
                 store.query(f"UPDATE entries SET entry = ? WHERE {where}", new, self._key, entry.id)
             ((seq,),) = store.query(f"SELECT seq FROM entries WHERE {where}", self._key, entry.id)
             store.add_event(self._key, "entry", {}, seq)
+
+    def tally(self, id: str, prompt: str | None, tally: Usage | DeniedTool) -> None:
+        tallies.add(self._store, self._key, id, prompt, tally)
 
     # Reading
 

@@ -16,7 +16,7 @@ from typing import Any, TypeVar
 from termdrive.hosts.signal import Signal
 from termdrive.sessions.history import History
 from termdrive.sessions.store import Store, StoredSession, StoreError
-from termdrive.values import Entry, Json, Receipt
+from termdrive.values import DeniedTool, Entry, Json, Receipt, Usage
 
 log = logging.getLogger(__name__)
 
@@ -95,6 +95,9 @@ class Journal:
 
     def add_entry(self, entry: Entry) -> None:
         self._write(lambda: self._history.add_entry(entry))
+
+    def tally(self, id: str, prompt: str | None, tally: Usage | DeniedTool) -> None:
+        self._write(lambda: self._history.tally(id, prompt, tally))
 
     def notice(self, text: str) -> None:
         self.add_entry(Entry(f"notice-{uuid.uuid4().hex[:12]}", "notice", text))

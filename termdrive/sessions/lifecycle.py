@@ -1,39 +1,34 @@
 """Starts and ends runners, from the client's side."""
 
+import marshal
 import os
 import shutil
 import sys
 import tempfile
 import time
-import uuid
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
 from termdrive import agents, config
+from termdrive.agents.prelude import Setting
 from termdrive.errors import SessionExited, TermdriveError, TimedOut
+from termdrive.home import LAST_SCREEN, LOG
 from termdrive.hosts import processes, shared
 from termdrive.hosts.choose import choose
 from termdrive.hosts.host import Host, HostError
-from termdrive.hosts.pty import Command
+from termdrive.hosts.pty import DEFAULT_SIZE, Command, Size
+from termdrive.sessions import ignition
 from termdrive.sessions.channel import Channel
 from termdrive.sessions.requests import AwaitReady, GetScreen, GetStatus, Stop
 from termdrive.sessions.store import Run, Store, StoredSession, StoreError
 from termdrive.spec import Spec
-from termdrive.values import State
+from termdrive.values import Json, State
 
 STOP_SECONDS = 15
 _LONGEST_SOCKET_FOLDER = 60
-_OF_THE_OUTER_TERMINAL = (
-    "TMUX",
-    "TMUX_PANE",
-    "STY",
-    "ZELLIJ",
-    "ZELLIJ_PANE_ID",
-    "COLUMNS",
-    "LINES",
-)
+_PLAN = "plan"
 
 
 def agent_environment(
@@ -59,32 +54,37 @@ class Launch:
         env: Mapping[str, str],
         warn: Callable[[str], None],
         program: str | None = None,
+        window: Size | None = None,
     ) -> None:
-        """`program` is the one that the session, or its parent, ran last."""
-        self._store = store
+        """`program` is the one that the session, or its parent, ran last. With a `window`, a
+        person is about to watch it in a terminal of that size."""
+        self._store, self._window = store, window
         if not os.path.isdir(spec.cwd):
             raise TermdriveError(f"The folder {spec.cwd} does not exist; check --cwd.")
-        self.program, self.env = "", dict(env)
+        self.program, self.env, self._profile = "", dict(env), config.Profile()
         if not spec.pane:
             settings = config.load(store.home.config)
+            self._profile = settings.profile(spec.profile)
             self.program, self.env = agent_environment(
                 spec.agent, spec.profile, settings, env, program
             )
+        # A multiplexer of ours would take the scrollback from a person, and only slow a run down.
+        host = "pty" if spec.host == "auto" and (window or spec.unattended) else spec.host
         try:
-            self._host: Host = choose(
-                "none" if spec.pane else spec.host, env, store.home.tools, warn
-            )
+            self._host: Host = choose("none" if spec.pane else host, env, store.home.tools, warn)
         except HostError as error:
             raise TermdriveError(str(error)) from None
 
     def start(self, stored: StoredSession, timeout: float, owned: bool = False) -> None:
-        """Return once the agent is ready or shows a dialog. On failure, nothing is left running."""
+        """Return once the agent is ready or shows a dialog or, with a window, can be watched.
+        On failure, nothing is left running."""
         deadline = time.monotonic() + timeout
         run = self._claim(stored, owned)
         try:
-            self._spawn(stored, run)
+            self._spawn(self._store.keyed(stored.key), run)
             stored = self._await_runner(stored, run, deadline)
-            self._await_agent(stored, deadline, timeout)
+            if not self._window:
+                self._await_agent(stored, deadline, timeout)
         except BaseException:
             stop(self._store, stored.key, run)
             raise
@@ -102,14 +102,18 @@ class Launch:
             if moved := stored.memory.moved_to:
                 raise TermdriveError(f"{stored.name!r} was handed off; resume it on {moved}.")
             folder.mkdir(parents=True, exist_ok=True)
-            (folder / "runner.log").unlink(missing_ok=True)
-            run = Run(uuid.uuid4().hex, me, _socket_folder(folder), self._host.name)
+            for name in (LOG, LAST_SCREEN):
+                (folder / name).unlink(missing_ok=True)
+            run = Run(os.urandom(16).hex(), me, _socket_folder(folder), self._host.name)
             memory, blocked = stored.memory, stored.memory.blocked
             fresh = replace(
                 memory,
                 host="tmux" if stored.spec.pane else self._host.name,
                 program=agents.chosen_program(stored.spec.agent, self.env) or memory.program,
                 owner=me if owned else None,
+                artifacts=memory.artifacts if owned else None,
+                foreground=bool(self._window),
+                exit_status=None,
                 error=None,
                 last_outcome=None,
                 blocked=blocked if blocked and blocked.until else None,  # It may be mended now.
@@ -121,19 +125,45 @@ class Launch:
             _sweep(stored.run)
         return run
 
-    def _spawn(self, stored: StoredSession, run: Run) -> None:
-        home = self._store.home
-        env = {
-            name: value for name, value in self.env.items() if name not in _OF_THE_OUTER_TERMINAL
+    def _plan(self, stored: StoredSession, run: Run, env: dict[str, str]) -> Json:
+        """What `ignition.py` is to do. It holds no secret: those go by the environment."""
+        home, is_direct = self._store.home, self._host.name in ("pty", "conpty")
+        spec, agent = replace(stored.spec, cwd=stored.folder), None
+        setting = Setting(spec, stored.memory, self._profile, self.program, env, Path(run.sockets))
+        try:
+            prelude = agents.prepare(setting, ignition.PORT)
+        except TermdriveError as error:
+            raise SessionExited(str(error)) from None
+        if prelude:
+            names = {*env, *prelude.env}
+            changes = {n: prelude.env.get(n) for n in names if prelude.env.get(n) != env.get(n)}
+            agent = {"argv": prelude.argv, "env": changes, "files": prelude.files}
+            if prelude.remember:
+                self._store.save(stored.key, memory=replace(stored.memory, **prelude.remember))
+        return {
+            "root": str(home.root),
+            "config": str(home.config),
+            "key": stored.key,
+            "log": str(home.session(stored.key) / LOG),
+            "program": self.program,
+            "multiplexer": {n: v for n, v in env.items() if ignition.is_of_a_multiplexer(n)},
+            "size": (is_direct and self._window) or DEFAULT_SIZE,
+            "awaits_viewer": bool(is_direct and self._window),
+            "agent": agent,
         }
-        env |= {processes.MARK: run.id, "TERMDRIVE_PROGRAM": self.program}
+
+    def _spawn(self, stored: StoredSession, run: Run) -> None:
+        env = {name: value for name, value in self.env.items() if name not in ("COLUMNS", "LINES")}
+        env[processes.MARK] = run.id
         if env.get("TERM", "dumb") == "dumb":
             env["TERM"] = "xterm-256color"
+        plan = Path(run.sockets, _PLAN)
+        plan.write_bytes(marshal.dumps(self._plan(stored, run, env)))
+        env = {name: value for name, value in env.items() if not ignition.is_of_a_multiplexer(name)}
         # -P: no module in the project's folder may stand in for one of ours.
-        runner = [sys.executable, "-P", "-m", "termdrive.sessions.runner"]
-        argv = [*runner, str(home.root), str(home.config), str(stored.key)]
+        argv = [sys.executable, "-P", "-S", ignition.__file__, str(plan)]
         try:
-            address = self._host.launch(Command(argv, env, stored.spec.cwd), Path(run.sockets))
+            address = self._host.launch(Command(argv, env, stored.folder), Path(run.sockets))
         except (HostError, OSError) as error:
             raise TermdriveError(str(error)) from None
         with self._store.transaction():
@@ -149,7 +179,7 @@ class Launch:
                 check_at += 1
                 if time.monotonic() > deadline or not processes.marked(run.id):
                     break
-            time.sleep(0.01)  # The runner has no way to call us yet.
+            time.sleep(0.004)  # The runner has no way to call us yet.
         else:
             if stored.run:
                 return stored
@@ -170,7 +200,7 @@ class Launch:
             raise TimedOut(f"{stored.spec.agent} was not ready after {timeout:g} s.{screen}")
 
     def _failure(self, stored: StoredSession) -> TermdriveError:
-        log = self._store.home.session(stored.key) / "runner.log"
+        log = self._store.home.session(stored.key) / LOG
         lines = log.read_text(errors="replace").splitlines() if log.exists() else []
         fallback = f"The runner did not start ({lines[-1] if lines else 'it left no log'})."
         return SessionExited(stored.memory.error or fallback)

@@ -12,6 +12,7 @@ from typing import Any
 from termdrive.agents.protocol import Agent
 from termdrive.codec import decode
 from termdrive.errors import TermdriveError, TimedOut
+from termdrive.home import LOG
 from termdrive.hosts.keys import DETACH_KEY
 from termdrive.hosts.viewer import read_frames
 from termdrive.sessions.channel import GRACE_SECONDS, HEARTBEAT_SECONDS
@@ -87,7 +88,7 @@ class Listener:
             response = [type(error).__name__, [str(error), error.data]]
         except Exception as error:
             log.exception("%s failed", request.op)
-            log_file = self._agent.context.folder / "runner.log"
+            log_file = self._agent.context.folder / LOG
             response = ["TermdriveError", [f"{request.op} failed ({error!r}); see {log_file}."]]
         finally:
             leaving.cancel()
@@ -115,6 +116,7 @@ class Listener:
         self._viewers.add(writer)
         writer.write(b"[null, null]\n")
         if not direct:
+            relay.behind_a_multiplexer.add(viewer)
             relay.announce(_BANNER)
         feed = None
         try:
@@ -122,12 +124,15 @@ class Listener:
                 if isinstance(frame, tuple):
                     relay.resize(frame)
                     if feed is None:  # Not before its size, so that it gets the answer alone.
-                        feed = relay.join(viewer, restore=True)
-                        relay.announce(_BANNER)
+                        # One who sees it all from the start has the screen as it would be bare.
+                        feed = relay.join(viewer, restore=relay.has_shown)
+                        if relay.has_shown or not self._agent.context.memory.foreground:
+                            relay.announce(_BANNER)
                 elif feed:
                     feed(frame)
         finally:
             self._viewers.discard(writer)
+            relay.behind_a_multiplexer.discard(viewer)
             if feed:
                 relay.leave(viewer)
             if not self._viewers:

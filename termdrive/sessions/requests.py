@@ -149,6 +149,16 @@ class Set(Request[list[Control]], op="set", seconds=90):
 class RunCommand(Request[str], op="command", seconds=1800):
     name: str
     arguments: str
+    timeout: float | None
+
+
+class SendCommand(Request[Receipt], op="send_command", seconds=1800):
+    """It becomes a message, whose reply is that of its turn, or else what it printed."""
+
+    id: str
+    name: str
+    arguments: str
+    timeout: float | None
 
 
 class Compact(Request[str], op="compact", seconds=1800):

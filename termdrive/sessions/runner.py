@@ -1,35 +1,42 @@
-"""The process that owns one session: `python -m termdrive.sessions.runner ROOT CONFIG KEY`."""
+"""The process that owns one session."""
 
 import asyncio
+import gc
 import logging
 import os
 import shutil
 import signal
+import socket
 import sys
 from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
 
 from termdrive import agents, config
+from termdrive.agents.protocol import Ignited
 from termdrive.errors import TermdriveError
 from termdrive.home import Home
 from termdrive.hosts import processes
 from termdrive.hosts.choose import MULTIPLEXERS
 from termdrive.hosts.console import Console, open_console
+from termdrive.hosts.pty import Command, Running
 from termdrive.hosts.relay import Relay
+from termdrive.memory import Memory
+from termdrive.sessions import ignition
 from termdrive.sessions.listener import Listener
 from termdrive.sessions.requests import WIRE
 from termdrive.sessions.store import Store, StoredSession
 from termdrive.sessions.supervisor import Supervisor
+from termdrive.values import Json
 
 log = logging.getLogger(__name__)
 
 _STORE_PATIENCE = 5.0
 
 
-async def _run(store: Store, stored: StoredSession) -> None:
+async def _run(store: Store, stored: StoredSession, plan: Json, ignited: Ignited | None) -> Memory:
     assert stored.run
-    session, relay = Supervisor(store, stored), Relay()
+    session, relay = Supervisor(store, stored), Relay(plan["size"])
     console = _open_pane(relay, session) if stored.run.host in MULTIPLEXERS else None
     if sys.platform != "win32":
         for number in (signal.SIGTERM, signal.SIGHUP, signal.SIGINT):
@@ -37,12 +44,15 @@ async def _run(store: Store, stored: StoredSession) -> None:
     listener = None
     try:
         settings = config.load(store.home.config)
-        service = session.assemble(agents.adapter(stored.spec), settings, dict(os.environ), relay)
+        adapter, env = agents.adapter(stored.spec), dict(os.environ)
+        service = session.assemble(adapter, settings, plan["program"], env, relay, ignited)
+        gc.freeze()
+        gc.enable()
         listener = Listener(service, session.agent)
         _publish(store, stored.key, *await listener.open())
         # Before an upgrade can put other code in its place, and after the agent has had its start.
         asyncio.get_running_loop().call_later(1, import_module, "termdrive.recordings")
-        await session.run()
+        await session.run(awaits_viewer=plan["awaits_viewer"])
     except Exception as error:
         log.error("It failed: %s", error, exc_info=not isinstance(error, TermdriveError))
         session.end(str(error))
@@ -52,6 +62,7 @@ async def _run(store: Store, stored: StoredSession) -> None:
             await listener.close()
         if console:
             console.close()
+    return session.memory
 
 
 def _open_pane(relay: Relay, session: Supervisor) -> Console:
@@ -69,22 +80,29 @@ def _publish(store: Store, key: int, port: int, keys: tuple[str, str]) -> None:
         store.save(key, run=replace(run, port=port, keys=keys, process=me, wire=WIRE))
 
 
-def main() -> None:
-    root, config_file, key = sys.argv[1:]
-    home = Home(Path(root), Path(config_file))
-    # Standard error may be the person's screen.
-    with (home.session(int(key)) / "runner.log").open("ab") as file:
-        os.dup2(file.fileno(), sys.stderr.fileno())
+def main(plan: Json, listener: int | None, running: Running | None) -> None:
+    """`ignition.py` calls this, with what it has made of the plan."""
+    home, key, ignited = Home(Path(plan["root"]), Path(plan["config"])), plan["key"], None
     logging.basicConfig(format="%(asctime)s %(name)s %(message)s")
-
+    if listener is not None:
+        agent = plan["agent"]
+        command = Command(agent["argv"], ignition.environment(agent["env"]), os.getcwd())
+        ignited = Ignited(command, socket.socket(fileno=listener), running)
     with Store(home, _STORE_PATIENCE) as store:
-        stored = store.keyed(int(key))
+        stored = store.keyed(key)
         assert stored.run
+        last = stored.memory
         try:
-            asyncio.run(_run(store, stored))
+            last = asyncio.run(_run(store, stored, plan, ignited))
         finally:
-            _sweep(stored.run.id)
+            # What a bare agent has left running outlives it too.
+            if not (last.foreground and last.exit_status is not None):
+                _sweep(stored.run.id)
             shutil.rmtree(stored.run.sockets, ignore_errors=True)
+        if last.artifacts and last.owner and not processes.find(*last.owner):
+            from termdrive.sessions import artifacts
+
+            artifacts.save(store, key, Path(last.artifacts))
 
 
 def _sweep(run: str) -> None:
@@ -93,7 +111,3 @@ def _sweep(run: str) -> None:
 
     above = {parent.pid for parent in psutil.Process().parents()}
     processes.end(process for process in processes.marked(run) if process.pid not in above)
-
-
-if __name__ == "__main__":
-    main()

@@ -41,6 +41,24 @@ def _mark_historical(db: sqlite3.Connection) -> None:
             key, until, forked_at = parent, parent_until and min(until, parent_until), created_at
 
 
+def _version_2(db: sqlite3.Connection) -> None:
+    _mark_historical(db)
+    db.execute(
+        """
+        CREATE TABLE tallies (
+            seq INTEGER PRIMARY KEY AUTOINCREMENT,
+            session INTEGER NOT NULL REFERENCES sessions ON DELETE CASCADE,
+            id TEXT NOT NULL,  -- the agent's own, so that reading it twice counts it once
+            prompt TEXT,  -- the entry that caused it
+            kind TEXT NOT NULL,
+            tally TEXT NOT NULL,
+            UNIQUE (session, id)
+        )
+        """
+    )
+    db.execute("CREATE INDEX tallies_of_a_prompt ON tallies (session, prompt)")
+
+
 STEPS: list[str | Callable[[sqlite3.Connection], None]] = [
     """
     CREATE TABLE sessions (
@@ -80,7 +98,7 @@ STEPS: list[str | Callable[[sqlite3.Connection], None]] = [
         PRIMARY KEY (session, number)
     ) WITHOUT ROWID
     """,
-    _mark_historical,
+    _version_2,
 ]
 
 

@@ -8,7 +8,7 @@ from dataclasses import asdict
 from typing import TypeVar
 
 from termdrive.agents.protocol import Agent
-from termdrive.core.message import HELD, UNKNOWN, WRITING, is_open, renew, withdraw
+from termdrive.core.message import ACCEPTED, HELD, UNKNOWN, WRITING, is_open, renew, withdraw
 from termdrive.driver.guard import NotNow
 from termdrive.errors import TermdriveError
 from termdrive.sessions import requests
@@ -20,7 +20,7 @@ from termdrive.sessions.outbox import Outbox
 from termdrive.sessions.requests import Followed, Request, Waited
 from termdrive.sessions.status import needs_input
 from termdrive.sessions.watcher import Life, Watcher
-from termdrive.values import Control, Json, Model, Reason, Receipt, State, Status
+from termdrive.values import Control, Json, Model, Outcome, Reason, Receipt, State, Status
 
 T = TypeVar("T")
 
@@ -195,7 +195,40 @@ class Service:
         return await self._act(self._agent.models)
 
     async def command(self, request: requests.RunCommand) -> str:
-        return await self._command(lambda: self._agent.command(request.name, request.arguments))
+        return await self._command(lambda: self._run(request.name, request.arguments))
+
+    async def _run(self, name: str, arguments: str) -> str:
+        if (name, arguments) == ("compact", ""):
+            return await self._agent.compact()
+        return await self._agent.command(name, arguments)
+
+    async def send_command(self, request: requests.SendCommand) -> Receipt:
+        id, turn, text = request.id, self._agent.turn, f"/{request.name} {request.arguments}"
+
+        async def run() -> str:
+            if reason := turn.obstacle or self._agent.obstacle():
+                raise NotNow(reason)
+            # With an entry, a crash cannot make it a prompt to be sent again.
+            await self._outbox.add(Receipt(id, text.strip(), ACCEPTED, entry=id))
+            turn.take(id)
+            try:
+                return await self._run(request.name, request.arguments)
+            except NotNow:
+                turn.release(id)
+                raise
+
+        async def answer(output: str) -> None:
+            await self._changed.until(lambda: self._watcher.state() is State.IDLE, None)
+            turn.release(id)
+            self._queue.answer(id, Outcome.COMPLETED, output)
+
+        try:
+            self._agent.report.background(answer(await self._command(run)))
+        except BaseException as error:
+            turn.release(id)
+            self._queue.answer(id, Outcome.FAILED, str(error))
+            raise
+        return await self._outbox.get(id)
 
     async def compact(self, _: requests.Compact) -> str:
         return await self._command(self._agent.compact)
@@ -209,6 +242,7 @@ class Service:
                 return await action()
             finally:
                 self._commanding = False
+                self._changed.notify()
 
         return await self._act(marked)
 

@@ -31,7 +31,15 @@ def stored_status(stored: StoredSession, pending: list[Receipt]) -> Status:
         blocked=blocked if blocked and (blocked.until or 0) > time.time() else None,
         strategy=memory.strategy,
         error=f"It was handed off to {memory.moved_to}." if memory.moved_to else memory.error,
+        finished=has_ended_cleanly(stored)
+        and memory.unnamed
+        and not (pending or memory.kept_draft),
     )
+
+
+def has_ended_cleanly(stored: StoredSession) -> bool:
+    """A runner that was killed leaves its run behind."""
+    return not (stored.run or stored.memory.error or stored.memory.moved_to)
 
 
 def _branch(folder: Path) -> str | None:

@@ -139,8 +139,11 @@ class Store:
             )
             return self.named(name)
 
+    def is_free(self, name: str) -> bool:
+        return not self.query("SELECT 1 FROM sessions WHERE name = ?", name)
+
     def require_free(self, name: str) -> None:
-        if self._sessions("name = ?", name):
+        if not self.is_free(name):
             raise TermdriveError(
                 f"The name {name!r} is taken; choose another, or free it with "
                 f"`termdrive rm {name}`."
@@ -181,7 +184,7 @@ class Store:
                 return
             self.query("UPDATE sessions SET name = NULL, run = NULL WHERE key = ?", key)
             self.query("DELETE FROM entries WHERE session = ? AND seq > ?", key, needed)
-            for table in ("messages", "events", "historical"):
+            for table in ("messages", "events", "historical", "tallies"):
                 self.query(f"DELETE FROM {table} WHERE session = ?", key)
 
     # Messages

@@ -9,10 +9,11 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from termdrive.agents.protocol import Agent, Context
+from termdrive.agents.protocol import Agent, Context, Ignited
 from termdrive.config import Config
 from termdrive.core.turn import COMMAND, SUBAGENT, WORKFLOW, Turn
 from termdrive.errors import TermdriveError
+from termdrive.home import LAST_SCREEN
 from termdrive.hosts.relay import Relay
 from termdrive.hosts.signal import Signal
 from termdrive.memory import Memory
@@ -27,6 +28,7 @@ from termdrive.sessions.watcher import Life, Watcher
 log = logging.getLogger(__name__)
 
 _LAST_WRITE_SECONDS = 2
+_VIEWER_SECONDS = 10
 _COMMAND_SECONDS = 600
 """How long `run`, whose end would kill it, waits for a command in the background."""
 
@@ -43,7 +45,7 @@ class Supervisor:
         self.journal = journal = Journal(store, stored)
         self._outbox = Outbox(store.open_messages(stored.key), journal, self._changed)
         self.add_entry, self.mark, self.switch = journal.add_entry, journal.mark, journal.switch
-        self.notice, self.remember = journal.notice, journal.remember
+        self.notice, self.remember, self.tally = journal.notice, journal.remember, journal.tally
 
     @property
     def memory(self) -> Memory:
@@ -75,8 +77,10 @@ class Supervisor:
         self,
         adapter: Callable[[Context], Agent],
         settings: Config,
+        program: str,
         env: dict[str, str],
         relay: Relay,
+        ignited: Ignited | None,
     ) -> Service:
         stored, journal, outbox = self._stored, self.journal, self._outbox
         assert stored.run
@@ -86,7 +90,7 @@ class Supervisor:
             name=stored.name,
             spec=replace(stored.spec, cwd=stored.folder),
             profile=settings.profile(stored.spec.profile),
-            program=env.pop("TERMDRIVE_PROGRAM", ""),
+            program=program,
             env=env,
             home=journal.home,
             folder=journal.home.session(stored.key),
@@ -97,18 +101,20 @@ class Supervisor:
             queue=outbox.queue,
             turn=Turn(outbox.queue.answer, patience, blocked=stored.memory.blocked),
             report=self,
+            ignited=ignited,
         )
         self.agent = agent = adapter(context)
         self._courier = courier = Courier(agent, outbox, journal, settings.live_controls)
         self._watcher = Watcher(stored, agent, courier, journal)
         return Service(agent, courier, outbox, journal, self._watcher)
 
-    async def run(self) -> None:
+    async def run(self, awaits_viewer: bool = False) -> None:
         """Until the session has ended, and its agent is closed."""
         self.vital(self.journal.run())
         self.vital(self._watcher.run())
-        self.vital(self._start())
+        self.vital(self._start(awaits_viewer))
         await self._ended.wait()
+        self._keep_screen()
         with suppress(TimeoutError):  # Let a write that has begun come to its end.
             await asyncio.wait_for(self._courier.attention.acquire(), _LAST_WRITE_SECONDS)
         for task in list(self._tasks):
@@ -120,8 +126,17 @@ class Supervisor:
         finally:
             self._watcher.enter(Life.ENDED)
 
-    async def _start(self) -> None:
+    def _keep_screen(self) -> None:
+        with suppress(OSError):
+            if self.agent.context.relay.has_shown:
+                screen = self.agent.context.relay.screen.text
+                (self.agent.context.folder / LAST_SCREEN).write_text(f"{screen}\n", "utf-8")
+
+    async def _start(self, awaits_viewer: bool) -> None:
         agent, queue = self.agent, self._outbox.queue
+        if awaits_viewer:  # So that the person's own terminal answers the agent's first queries.
+            with suppress(TimeoutError):
+                await asyncio.wait_for(agent.context.relay.first_viewer.wait(), _VIEWER_SECONDS)
         earlier = queue.written()
         try:
             await agent.start(earlier)

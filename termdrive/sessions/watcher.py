@@ -20,6 +20,7 @@ from termdrive.values import Dialog, Json, Reason, State, Status
 
 log = logging.getLogger(__name__)
 
+_HELD_BY_A_DRAFT = "✉ A message waits behind your draft"
 _HEARTBEAT = 1.0
 _UNKNOWN_FOR = 1.0
 """How long a screen must block a message before it is worth keeping."""
@@ -132,6 +133,8 @@ class Watcher:
             self._tell("background", background=[asdict(work) for work in turn.background])
             self._tell("blocked", blocked=blocked and asdict(blocked))
         self._tell("state", state=self.state())
+        held = self._queue.obstacle is Reason.FOREIGN_DRAFT and self._queue.next()
+        self._agent.context.relay.sign(_HELD_BY_A_DRAFT if held and view.draft else "")
 
     def _tell(self, type: str, **data: object) -> None:
         if data != self._told.get(type):

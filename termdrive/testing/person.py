@@ -52,6 +52,10 @@ class Person:
     def screen(self) -> Screen:
         return self._do(self._emulator.snapshot)
 
+    @property
+    def title(self) -> str:
+        return self._emulator.title
+
     def type(self, keys: str, pause: float = 0) -> None:
         """All at once or, with a pause, key by key."""
         for burst in keys if pause else [keys]:

@@ -1,11 +1,23 @@
 """The pytest fixtures. They start nothing until a test asks for one."""
 
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 
 import pytest
 
 from termdrive import Session
-from termdrive.testing import Sandbox, ScriptedModel
+from termdrive.testing import Sandbox, ScriptedModel, post_mortem
+
+_HAS_SANDBOX = pytest.StashKey[bool]()
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(
+    item: pytest.Item,
+) -> Generator[None, pytest.TestReport, pytest.TestReport]:
+    report = yield
+    if report.failed and report.when != "teardown" and _HAS_SANDBOX in item.stash:
+        report.sections += post_mortem.sections()
+    return report
 
 
 @pytest.fixture
@@ -17,10 +29,13 @@ def scripted_model() -> Iterator[ScriptedModel]:
 
 @pytest.fixture
 def agent_sandbox(
-    tmp_path_factory: pytest.TempPathFactory, scripted_model: ScriptedModel
+    request: pytest.FixtureRequest,
+    tmp_path_factory: pytest.TempPathFactory,
+    scripted_model: ScriptedModel,
 ) -> Iterator[Sandbox]:
     """A scratch home and project on the scripted model. Its sessions stop with the test."""
     with Sandbox(tmp_path_factory.mktemp("td"), scripted_model.url).active() as sandbox:
+        request.node.stash[_HAS_SANDBOX] = True
         yield sandbox
 
 

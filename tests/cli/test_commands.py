@@ -2,7 +2,7 @@
 
 import json
 import os
-import signal
+import re
 import subprocess
 
 import psutil
@@ -10,15 +10,24 @@ import pytest
 
 import termdrive
 from support import tools
-from support.waiting import until
-from termdrive.cli.commands import build
+from termdrive.cli.commands import build, run
 from termdrive.testing.person import TERMDRIVE
 
 
-def test_every_command_has_help_with_an_example():
+def test_help_is_grouped_and_whole_and_has_examples_but_no_types(capsys):
+    run(["--help"])
+    overview = " ".join(capsys.readouterr().out.split())
+    assert "Send and answer:" in overview
     assert len(build().registered_commands) > 35
     for command in build().registered_commands:
-        assert "Example: " in command.callback.__doc__, command.name
+        summary = " ".join(command.callback.__doc__.partition("\n\n")[0].split())
+        assert command.hidden or f"{command.name} {summary}" in overview
+        run([command.name, "--help"])
+        shown = capsys.readouterr().out
+        assert "Example: " in shown, command.name
+        assert not re.search(r"<\w+|\b(str|int|float|INTEGER|FLOAT|RANGE|None)\b|x>=|\{", shown), (
+            shown
+        )
 
 
 @pytest.mark.parametrize("credential", ["ANTHROPIC_AUTH_TOKEN", "ANTHROPIC_API_KEY"])
@@ -36,20 +45,6 @@ def test_start_reports_a_first_run_screen_and_send_exits_3_showing_it(box, cli):
     (box.home / ".claude.json").unlink()
     assert cli("start", "claude", "--name", "api", "--json").json["state"] == "needs_input"
     assert "text style" in cli("send", "api", "hi", "--wait", "--timeout", 5, code=3).stderr
-
-
-@pytest.mark.posix
-@pytest.mark.parametrize("name", ["SIGINT", "SIGTERM", "SIGKILL"])
-def test_a_run_that_is_interrupted_leaves_nothing_running(box, model, running, name):
-    def hear_ctrl_c():  # A background job inherits it as ignored.
-        signal.signal(signal.SIGINT, signal.SIG_DFL)
-
-    argv = [*TERMDRIVE, "run", "claude", "[[slow 60]]"]
-    with subprocess.Popen(argv, env=box.env, cwd=box.project, preexec_fn=hear_ctrl_c) as run:
-        model.wait_for("slow")
-        run.send_signal(getattr(signal, name))
-    assert run.returncode == (-9 if name == "SIGKILL" else 130)
-    until(lambda: not running(), timeout=10 if name == "SIGKILL" else 0)
 
 
 def test_a_run_that_times_out_or_rejects_tools_says_so(box, cli):

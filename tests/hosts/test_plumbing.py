@@ -25,7 +25,8 @@ INPUTS = [
         (Input.PASSIVE, key)
         for key in (b"\x1b[I", b"\x1b[?62;4c", b"\x1b[<35;1;1M", b"\x1bP>|t\x1b\\")
     ),
-    *((Input.DETACH, key) for key in (b"\x1c", b"\x1b[92;5u", b"\x1a")),
+    *((Input.DETACH, key) for key in (b"\x1c", b"\x1b[92;5u")),
+    *((Input.SUSPEND, key) for key in (b"\x1a", b"\x1b[122;5u")),
 ]
 
 

@@ -7,9 +7,14 @@ from pathlib import Path
 from unittest.mock import Mock, patch
 
 from termdrive import TermdriveError
+from termdrive.agents.claude import plugin
+from termdrive.agents.claude.prelude import prepare
 from termdrive.agents.claude.terminal import TerminalClaude
-from termdrive.config import Config
+from termdrive.agents.prelude import Setting
+from termdrive.agents.protocol import Ignited
+from termdrive.config import Config, Profile
 from termdrive.home import Home
+from termdrive.hosts.pty import Command
 from termdrive.hosts.relay import Relay
 from termdrive.memory import Memory
 from termdrive.sessions import requests
@@ -37,7 +42,7 @@ class Rig:
         await self.crash()
         self._stack.close()
 
-    def _hooks(self, plugin, handle, on_error):
+    def _hooks(self, handle, on_error):
         async def answer(path, hook):
             try:
                 await handle(path, hook)
@@ -45,9 +50,9 @@ class Rig:
                 on_error(error)
 
         self._handle = answer
-        return Mock(open=lambda: asyncio.sleep(0))
+        return Mock(open=lambda *_: asyncio.sleep(0))
 
-    def _spawn(self, command, size, show, exited):
+    def _spawn(self, command, size, show, exited, running):
         editor = Path(command.env["VISUAL"]).parents[1]
         self.claude = FakeClaude(self.world, self._handle, editor, size[0], show)
         return self.claude.terminal
@@ -62,7 +67,14 @@ class Rig:
         relay = Relay((80, 24))
         self.type = relay.join(Mock(backlog=0), restore=False)
         self.supervisor = Supervisor(self.store, stored)
-        self._service = self.supervisor.assemble(TerminalClaude, Config(), dict(self._env), relay)
+        prelude = prepare(
+            Setting(stored.spec, memory, Profile(), "claude", self._env, sockets), "1"
+        )
+        plugin.write(prelude.files)
+        ignited = Ignited(Command(prelude.argv, prelude.env, "."), Mock(), None)
+        self._service = self.supervisor.assemble(
+            TerminalClaude, Config(), "claude", dict(self._env), relay, ignited
+        )
         self.running = asyncio.create_task(self.supervisor.run())
         await self.call(requests.AwaitReady(60))
 

@@ -3,6 +3,7 @@
 import asyncio
 import os
 import shutil
+import socket
 import subprocess
 from pathlib import Path
 
@@ -80,3 +81,8 @@ def sshd():
 
 def actionlint():
     return conda("actionlint", ["actionlint"]) / "bin/actionlint"
+
+
+def unused_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]

@@ -2,14 +2,16 @@
 
 import json
 import os
+import re
 import uuid
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from termdrive.agents.claude import launch
 from termdrive.agents.claude.reader import Reader
-from termdrive.agents.claude.transcript import Kind, Transcript
-from termdrive.agents.protocol import Archive, Context, Recorder
+from termdrive.agents.claude.transcript import Kind, Transcript, has_prompt
+from termdrive.agents.command_line import LATEST
+from termdrive.agents.protocol import Archive, Recorder
 from termdrive.errors import TermdriveError
 from termdrive.memory import Memory
 from termdrive.values import Entry, Json
@@ -26,6 +28,18 @@ class Transcripts(Archive):
             reader.go_to(memory.conversation, path, int(memory.inherited or 0))
             while reader.read() is not None:
                 pass
+            for _ in reader.read_subagents():
+                pass
+
+    def find(self, wanted: str, cwd: str, env: Mapping[str, str]) -> Memory | None:
+        """Its arguments lead Claude there by themselves, so this only tells which it is."""
+        if wanted != LATEST:
+            return Memory(conversation=wanted)
+        project = launch.config_folder(env) / "projects" / (launch.project_name(cwd) or "")
+        for path in sorted(project.glob("*.jsonl"), key=os.path.getmtime, reverse=True):
+            if _is_interactive(path):
+                return Memory(conversation=path.stem)
+        return None
 
     def can_fork(self, last: Entry, following: Entry | None) -> bool:
         return True
@@ -50,16 +64,31 @@ def locate(memory: Memory, config_folder: Path | None = None) -> Path | None:
     return next(filter(None, found), path)
 
 
-def open_own_copy(context: Context) -> None:
-    if fork := context.memory.fork:
+def _is_interactive(path: Path) -> bool:
+    """`--continue` passes over those of `claude -p` and of the SDK."""
+    with path.open("rb") as file:
+        first = next((row for row in file if re.search(rb'"type": ?"user"', row)), None)
+    return first is not None and not re.search(rb'"entrypoint": ?"sdk', first)
+
+
+def resume_argument(path: Path | None, cwd: str) -> str | None:
+    """By its id, Claude finds a conversation only below the name that it gives the folder."""
+    if path is None or not has_prompt(path):
+        return None
+    return path.stem if path.parent.name == launch.project_name(cwd) else str(path)
+
+
+def own_copy(memory: Memory, cwd: str, env: Mapping[str, str]) -> Json:
+    """Give a fork or a handoff its file, and return what to remember of that."""
+    if fork := memory.fork:
         id = str(uuid.uuid4())
         rows = rows_through(locate(fork.parent) or Path(), fork.last, fork.exact)
-        _install(context, id, (_renamed(row, id) for row in rows))
-    elif arrived := context.memory.arrived:
-        rows = [arrived["rows"].encode(errors="surrogateescape")]
-        _install(context, str(uuid.UUID(arrived["id"])), rows)
-        kept = arrived["memory"]
-        context.report.remember(inherited=kept["inherited"], resume_at=kept["resume_at"])
+        return _install(cwd, env, id, (_renamed(row, id) for row in rows))
+    if arrived := memory.arrived:
+        rows, kept = [arrived["rows"].encode(errors="surrogateescape")], arrived["memory"]
+        copy = _install(cwd, env, str(uuid.UUID(arrived["id"])), rows)
+        return copy | {"inherited": kept["inherited"], "resume_at": kept["resume_at"]}
+    return {}
 
 
 def rows_through(path: Path, last: str, exact: bool) -> list[bytes]:
@@ -91,12 +120,12 @@ def _renamed(row: bytes, id: str) -> bytes:
     return json.dumps(fields | {"sessionId": id}).encode() + b"\n" if "uuid" in fields else b""
 
 
-def _install(context: Context, id: str, rows: Iterable[bytes]) -> None:
-    project = launch.project_name(context.spec.cwd) or "termdrive"
-    path = launch.config_folder(context.env) / "projects" / project / f"{id}.jsonl"
+def _install(cwd: str, env: Mapping[str, str], id: str, rows: Iterable[bytes]) -> Json:
+    project = launch.project_name(cwd) or "termdrive"
+    path = launch.config_folder(env) / "projects" / project / f"{id}.jsonl"
     path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     path.touch(mode=0o600)
     with path.open("wb") as file:
         file.writelines(rows)
     copy = {"conversation": id, "transcript": str(path), "inherited": path.stat().st_size}
-    context.report.remember(fork=None, arrived=None, **copy)
+    return copy | {"fork": None, "arrived": None}

@@ -33,7 +33,7 @@ class Follower:
     async def open(self, in_doubt: list[Sent]) -> None:
         """Read the remembered conversation, and look in it for what the last run was writing."""
         context = self._context
-        archive.open_own_copy(context)
+        context.report.remember(**archive.own_copy(context.memory, context.spec.cwd, context.env))
         memory = context.memory
         path = archive.locate(memory, self._folder)
         if not (path and has_prompt(path)) and (context.has_prompt or memory.inherited):
@@ -54,12 +54,8 @@ class Follower:
 
     @property
     def resume_argument(self) -> str | None:
-        """By its id, Claude finds a conversation only below the name that it gives the folder."""
         place = self.reader.place
-        if place is None or not has_prompt(path := Path(place.file)):
-            return None
-        at_home = path.parent.name == launch.project_name(self._context.spec.cwd)
-        return place.id if at_home else place.file
+        return archive.resume_argument(Path(place.file) if place else None, self._context.spec.cwd)
 
     async def go_to(self, id: str, named: Path | None) -> None:
         """`named` is the file as Claude names it. On a resume, that may be only its guess."""
@@ -124,3 +120,5 @@ class Follower:
         await self.catch_up()
         self.look_soon()
         await self._context.changed.until(lambda: not self._ledger.is_behind, _SAVING_SECONDS)
+        for _ in self.reader.read_subagents():
+            await asyncio.sleep(0)

@@ -1,4 +1,4 @@
-"""Claude's command line and environment, and where it keeps its files."""
+"""Claude's environment, and where it keeps its files."""
 
 import json
 import os
@@ -7,7 +7,8 @@ from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
-from termdrive.agents.protocol import Context, direct_to_loopback
+from termdrive.agents.prelude import direct_to_loopback
+from termdrive.config import McpServer
 from termdrive.spec import Spec
 from termdrive.values import Json
 
@@ -17,7 +18,6 @@ _OF_AN_OUTER_CLAUDE = (
     "CLAUDE_CODE_ENTRYPOINT",
     "CLAUDE_CODE_SESSION_ID",
     "CLAUDE_CODE_CHILD_SESSION",
-    "CLAUDE_CODE_SSE_PORT",
 )
 _OWN_CREDENTIALS = (
     "ANTHROPIC_AUTH_TOKEN",
@@ -25,45 +25,27 @@ _OWN_CREDENTIALS = (
     "CLAUDE_CODE_USE_BEDROCK",
     "CLAUDE_CODE_USE_VERTEX",
 )
-_CHOOSE_CONVERSATION = ("--resume", "-r", "--session-id", "--from-pr")
-_SWITCHES = ("--continue", "-c", "--fork-session")
 
 
-def arguments(spec: Spec, plugin: Path, conversation: str | None, first_run: bool) -> list[str]:
-    settings = {"--model": spec.model, "--effort": spec.effort, "--permission-mode": spec.mode}
-    ours = {"--plugin-dir": str(plugin), **settings, "--resume": conversation}
-    theirs = spec.args
-    if not first_run:
-        replaced = [flag for flag, value in settings.items() if value]
-        theirs = _without(theirs, (*_CHOOSE_CONVERSATION, *replaced))
-    return [*(f"{flag}={value}" for flag, value in ours.items() if value), *theirs]
-
-
-def _without(words: list[str], flags: tuple[str, ...]) -> list[str]:
-    kept, skip_value = [], False
-    for word in words:
-        is_value, skip_value = skip_value and not word.startswith("-"), word in flags
-        if not (is_value or word.partition("=")[0] in (*flags, *_SWITCHES)):
-            kept.append(word)
-    return kept
-
-
-def environment(env: Mapping[str, str]) -> dict[str, str]:
+def environment(env: Mapping[str, str], spec: Spec) -> dict[str, str]:
     result = {name: value for name, value in env.items() if name not in _OF_AN_OUTER_CLAUDE}
+    if spec.unattended:  # An IDE would add its selection to the prompt, as it does not with -p.
+        result.pop("CLAUDE_CODE_SSE_PORT", None)
+        result["CLAUDE_AX_SCREEN_READER"] = "0"
     # Left on an empty composer would open a look-alike, and start a daemon that outlives us.
     result.setdefault("CLAUDE_CODE_DISABLE_AGENT_VIEW", "1")
     return direct_to_loopback(result)
 
 
-def mcp_config(context: Context) -> Path | None:
+def mcp_config(servers: dict[str, McpServer], sockets: Path) -> Path | None:
     """In a file, because a server's variables may be secrets."""
-    if not (servers := context.mcp_servers):
+    if not servers:
         return None
     described = {
         name: {"command": server.command[0], "args": server.command[1:], "env": server.env}
         for name, server in servers.items()
     }
-    path = context.sockets / "mcp.json"
+    path = sockets / "mcp.json"
     path.write_text(json.dumps({"mcpServers": described}), encoding="utf-8")
     return path
 
@@ -79,13 +61,13 @@ def may_be_signed_in(env: Mapping[str, str]) -> bool:
     return "oauthAccount" in _state(env) or (config_folder(env) / ".credentials.json").exists()
 
 
-def is_trusted(context: Context) -> bool:
+def is_trusted(spec: Spec, env: Mapping[str, str]) -> bool:
     """By our policy, or by a person's answer to Claude for this folder or one above it.
 
     As in Claude, a folder's trust stops at a repository inside it.
     """
-    projects, folder = _state(context.env).get("projects", {}), Path(context.spec.cwd).resolve()
-    if context.spec.trust == "accept":
+    projects, folder = _state(env).get("projects", {}), Path(spec.cwd).resolve()
+    if spec.trust == "accept":
         return True
     for path in (folder, *folder.parents):
         if projects.get(path.as_posix(), {}).get("hasTrustDialogAccepted"):

@@ -57,6 +57,8 @@ class Ledger:
         self._is_saving = True
         self._unsaved_reply = ""
         self.last_prompt = ""
+        self.structured_reply: str | None = None
+        """It stands for the words of the turn that is ending."""
 
     @property
     def unsaved_prompt(self) -> bool:
@@ -259,7 +261,8 @@ class Ledger:
         story, self._story = self._story or Story(at), None
         if stop and stop.tasks is not None:
             self._turn.list_tasks(stop.tasks, at)
-        self._turn.close(*story.ending(stop))
+        ending, structured, self.structured_reply = story.ending(stop), self.structured_reply, None
+        self._turn.close(*(Outcome.COMPLETED, structured) if structured else ending)
         if story.blocked:
             self._turn.block(story.blocked, at)
 

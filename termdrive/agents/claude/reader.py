@@ -1,9 +1,11 @@
 """Takes a transcript's entries into a session's, and marks those that the model has lost."""
 
+from bisect import bisect
+from collections.abc import Iterator
 from pathlib import Path
 
 from termdrive.agents.claude.prose import fingerprint
-from termdrive.agents.claude.transcript import Kind, Line, Transcript
+from termdrive.agents.claude.transcript import Kind, Line, Row, Transcript
 from termdrive.agents.protocol import Recorder
 from termdrive.core.conversation import Change, Conversation, Move, Place
 
@@ -17,6 +19,10 @@ class Reader:
         self.transcript: Transcript | None = None
         self._inherited = 0
         self._openings: dict[str, str] = {}
+        self._causes: list[tuple[float, str]] = []
+        """Each prompt or command, after its time."""
+        self._subagents: dict[str, Transcript] = {}
+        self._cause_of: dict[str, str | None] = {}
 
     @property
     def place(self) -> Place | None:
@@ -32,6 +38,7 @@ class Reader:
         move = self._conversation.go_to(Place(id, str(path)))
         if move is Move.SWITCH or self.transcript is None:
             self.transcript, self._inherited, self._openings = Transcript(path), inherited, {}
+            self._causes = []
             if left:
                 self._recorder.switch(left.id, id)
         self.transcript.path = path
@@ -59,8 +66,35 @@ class Reader:
                 conversation.add_entry(entry.id)
                 if is_own:
                     self._recorder.add_entry(entry)
-            own += row.lines if is_own else []
+            if is_own:
+                own += row.lines
+                self._tally(row)
         return own
+
+    def _tally(self, row: Row) -> None:
+        for line in row.lines:
+            is_command = line.kind is Kind.NOTICE and line.text.startswith("/")
+            if line.entry and (line.entry.role == "user" or is_command):
+                self._causes.append((line.at, line.entry.id))
+        for id, tally in row.tallies:  # A cost is of a whole run, and so of no one prompt.
+            self._recorder.tally(
+                id, self._causes[-1][1] if row.id and self._causes else None, tally
+            )
+
+    def read_subagents(self) -> Iterator[None]:
+        """Tally them, a bounded amount at each step. Each counts for the prompt that began it."""
+        folder = self.transcript.path.with_suffix("") if self.transcript else None
+        for path in folder.glob("subagents/**/agent-*.jsonl") if folder else ():
+            transcript = self._subagents.setdefault(path.name, Transcript(path, of_subagent=True))
+            transcript.path = path
+            while rows := transcript.read():
+                for row in rows:
+                    if row.lines and path.name not in self._cause_of:
+                        before = bisect(self._causes, row.lines[0].at, key=lambda cause: cause[0])
+                        self._cause_of[path.name] = self._causes[before - 1][1] if before else None
+                    for id, tally in row.tallies:
+                        self._recorder.tally(id, self._cause_of.get(path.name), tally)
+                yield
 
     def vouch(self) -> None:
         """Claude has just loaded this file, so the model sees all that is current in it."""

@@ -3,6 +3,7 @@
 import asyncio
 import json
 import secrets
+import socket
 import time
 import uuid
 from collections.abc import AsyncIterator
@@ -11,7 +12,7 @@ from typing import Any
 
 import claude_agent_sdk as sdk
 
-from termdrive.agents.claude import launch
+from termdrive.agents.claude import arguments, launch, plugin
 from termdrive.agents.claude.failures import retrying
 from termdrive.agents.claude.follower import Follower
 from termdrive.agents.claude.hooks import HookServer
@@ -57,8 +58,8 @@ class SdkClaude(ServedAgent):
         folder = launch.config_folder(context.env)
         self._follower = Follower(context, folder, self._ledger, self._take_line)
         # Claude ignores what the SDK's own callback answers to an MCP server's form.
-        self._plugin = context.sockets / "plugin"
-        self._hooks = HookServer(self._plugin, self._elicit, lambda e: self.report.end(repr(e)))
+        self._plugin = plugin.Plugin(context.sockets)
+        self._hooks = HookServer(self._elicit, lambda e: self.report.end(repr(e)))
         self._quiet_since: float | None = time.time()
         """Since the stream's last result, unless a turn has begun after it."""
         self._result: sdk.ResultMessage | None = None
@@ -76,8 +77,10 @@ class SdkClaude(ServedAgent):
 
     async def start(self, in_doubt: list[Receipt]) -> None:
         await self._follower.open([_sent(message) for message in in_doubt])
-        await self._hooks.open()
-        self._hooks.declare_only("Elicitation", _FORM_SECONDS)
+        listener = socket.create_server(("127.0.0.1", 0))
+        plugin.write(self._plugin.create(str(listener.getsockname()[1])))
+        plugin.write(self._plugin.declare_only("Elicitation", _FORM_SECONDS))
+        await self._hooks.open(listener, self._plugin.token)
         await self._connect()
         self.report.vital(self._follower.run(self._look))
 
@@ -90,6 +93,7 @@ class SdkClaude(ServedAgent):
         self._info = await self._client.get_server_info() or {}
         self.pid, self.mode = self._info.get("pid"), self._info.get("current_permission_mode")
         self.report.vital(self._receive(self._client))
+        self.report.remember(opening=[])
         self.connected = True
         self.changed.notify()
 
@@ -97,11 +101,12 @@ class SdkClaude(ServedAgent):
         spec, memory = self.spec, self.context.memory
         resume = self._follower.resume_argument
         seeds = [self._seed_hook(index) for index in range(len(self._seed.parts))]
+        own = arguments.for_launch(spec, memory.opening, bool(resume))
         theirs = dict(spec.sdk_options)
         ours: Json = {
             "cli_path": self.context.program,
             "cwd": memory.folder if memory.folder and Path(memory.folder).is_dir() else spec.cwd,
-            "env": launch.environment(self.context.env),
+            "env": launch.environment(self.context.env, spec),
             "model": self.model,
             "effort": self.effort,
             "permission_mode": self.mode,
@@ -113,16 +118,19 @@ class SdkClaude(ServedAgent):
                 **{e: [sdk.HookMatcher(hooks=[self._on_hook])] for e in ("Stop", "StopFailure")},
                 "PostToolUse": [sdk.HookMatcher("EnterWorktree|ExitWorktree", [self._on_hook])],
             },
-            "plugins": [{"type": "local", "path": str(self._plugin)}, *theirs.pop("plugins", [])],
-            "extra_args": {**_flags(spec.args), **theirs.pop("extra_args", {})},
+            "plugins": [
+                {"type": "local", "path": str(self._plugin.folder)},
+                *theirs.pop("plugins", []),
+            ],
+            "extra_args": {**_flags(own), **theirs.pop("extra_args", {})},
         }
         defaults: Json = {
             "system_prompt": {"type": "preset", "preset": "claude_code"},
-            "mcp_servers": launch.mcp_config(self.context) or {},
+            "mcp_servers": launch.mcp_config(self.context.mcp_servers, self.context.sockets) or {},
             "enable_file_checkpointing": True,
             "max_buffer_size": 64 * LARGEST_PROMPT,
             # With no terminal Claude never asks, and a project's settings can run commands.
-            "setting_sources": None if launch.is_trusted(self.context) else ["user"],
+            "setting_sources": None if launch.is_trusted(spec, self.context.env) else ["user"],
         }
         if spec.thinking_budget is not None:
             defaults["thinking"] = {"type": "enabled", "budget_tokens": spec.thinking_budget}
@@ -183,6 +191,8 @@ class SdkClaude(ServedAgent):
         if result.num_turns:
             for row in result.user_message_uuids or []:
                 self._ledger.taken_as(row)
+        if result.structured_output is not None:
+            self._ledger.structured_reply = json.dumps(result.structured_output, ensure_ascii=False)
         aborted = (result.terminal_reason or "").startswith("aborted")
         # Such as a limit on turns, of which neither a hook nor the transcript tells.
         if (

@@ -1,16 +1,20 @@
 """Gives a replayed fork's seed to Claude, unseen, with the first prompt, whoever types that."""
 
-from termdrive.agents.protocol import Context
+from typing import TYPE_CHECKING
+
 from termdrive.values import Json
+
+if TYPE_CHECKING:
+    from termdrive.agents.protocol import Context
 
 _PART = 9000
 """Claude swaps a hook's context of over 10,000 UTF-16 units for a preview, so each has a part."""
 
 
 class Seed:
-    def __init__(self, context: Context) -> None:
+    def __init__(self, context: "Context") -> None:
         self._report = context.report
-        self.parts = _split(context.memory.seed or "")
+        self.parts = split(context.memory.seed or "")
 
     def context(self, index: int) -> Json | None:
         if index >= len(self.parts):
@@ -32,11 +36,11 @@ class Seed:
     def restore(self) -> None:
         """The prompt that took it has been rolled back."""
         if seed := self._report.memory.spent_seed:
-            self.parts = _split(seed)
+            self.parts = split(seed)
             self._report.remember(seed=seed, spent_seed=None)
 
 
-def _split(text: str) -> list[str]:
+def split(text: str) -> list[str]:
     parts = []
     while text:
         part = text.encode("utf-16-le")[: 2 * _PART].decode("utf-16-le", "ignore")

@@ -3,22 +3,22 @@
 import asyncio
 import json
 import os
-import re
-import subprocess
 import sys
 import time
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import psutil
 
-from termdrive.agents.claude import launch
+from termdrive.agents.claude import arguments, launch
 from termdrive.agents.claude.adopted import find_claude
 from termdrive.agents.claude.rewinds import is_shortened
+from termdrive.agents.command_line import Invocation
+from termdrive.agents.prelude import help_of
 from termdrive.driver.driver import Driver
 from termdrive.driver.keymap import ESCAPE
 from termdrive.errors import TermdriveError, TimedOut
@@ -34,8 +34,6 @@ _POLL = 0.1
 _SUBAGENTS_AFTER = 2.0
 """Claude calls itself busy while only its subagents are."""
 _SHOWING_SECONDS = 15
-_OPTION = re.compile(r"^\s+((?:-[\w-]+, )*-[\w-]+)(?: ([<\[]\S+))?", re.M)
-_DONE_ONCE = ("-w", "--worktree", "--tmux", "--teleport")
 
 
 @dataclass(frozen=True)
@@ -50,7 +48,7 @@ async def take_over(
 ) -> None:
     """`reopen` starts the session, and returns the shell command that shows it."""
     address, claude, folder = find_claude(target, socket)
-    env, (program, arguments) = claude.environ(), _command_of(claude)
+    env, (program, asked) = claude.environ(), _command_of(claude)
     with TemporaryDirectory() as scratch:
         pane = Pane(address, claude, Path(scratch))
         driver, following = Driver(pane, read, Signal()), asyncio.create_task(pane.follow())
@@ -69,7 +67,9 @@ async def take_over(
                     known["cwd"],
                     "pty",
                     mode=driver.reading.mode,
-                    args=arguments,
+                    model=asked.settings.get("model"),
+                    effort=asked.settings.get("effort"),
+                    args=asked.args,
                 )
                 memory = Memory(
                     program=program,
@@ -166,24 +166,9 @@ def _group_and_leader(pid: int) -> tuple[int, int]:
         return os.getpgid(pid), os.getsid(pid)
 
 
-def _command_of(claude: psutil.Process) -> tuple[str, list[str]]:
-    """Its program, and its options without a first prompt, which must not be sent again."""
+def _command_of(claude: psutil.Process) -> tuple[str, Invocation]:
     program, (_, *words) = claude.exe(), claude.cmdline()
     if os.path.basename(program) in ("node", "bun") and words:
         program, *words = words
-    told = subprocess.run([program, "--help"], env=claude.environ(), capture_output=True, text=True)
-    takes = {
-        flag: value for flags, value in _OPTION.findall(told.stdout) for flag in flags.split(", ")
-    }
-    kept, flag, room = [], "", 0
-    for word in words[: words.index("--") if "--" in words else None]:
-        if word.startswith("-"):
-            flag, value = (
-                word.partition("=")[0],
-                takes.get(word, "" if "=" in word else "<unlisted>"),
-            )
-            room = len(words) if "..." in value else int(bool(value))
-        elif (room := room - 1) < 0:
-            continue
-        kept += [] if flag in _DONE_ONCE else [word]
-    return program, kept
+    parts = arguments.GRAMMAR.parse(words, cache(partial(help_of, program, claude.environ())))
+    return program, arguments.interpret(parts)

@@ -5,7 +5,7 @@ import re
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 
-from termdrive.agents.claude import answers, launch
+from termdrive.agents.claude import answers, launch, plugin
 from termdrive.agents.claude.controls import Controls
 from termdrive.agents.claude.hook_events import HookEvents
 from termdrive.agents.claude.hooks import HookServer
@@ -14,11 +14,11 @@ from termdrive.agents.claude.seed import Seed
 from termdrive.agents.claude.transcript import Kind, Line
 from termdrive.agents.claude.tui import ClaudeTui
 from termdrive.agents.protocol import Capability, Chore, Context, end_process
+from termdrive.agents.wording import describe_exit
 from termdrive.driver import delivery
 from termdrive.driver.editor import STALL_SECONDS, Editor, EditorUnavailable
 from termdrive.driver.guard import NotNow
 from termdrive.errors import TermdriveError
-from termdrive.hosts.pty import Command
 from termdrive.recognizers.claude.notices import is_for_a_screen_reader
 from termdrive.recognizers.reading import Absent, DialogKind, Draft, Empty, Panel
 from termdrive.values import Control, Dialog, Effect, Model, Reason, Receipt
@@ -51,11 +51,12 @@ class TerminalClaude(ClaudeTui):
 
     def __init__(self, context: Context) -> None:
         super().__init__(context, context.relay, launch.config_folder(context.env))
-        self._editor = Editor(self.driver, context.sockets, "claude-prompt-", STALL_SECONDS)
+        self._editor = Editor(self.driver, context.sockets, STALL_SECONDS)
         self._controls = Controls(self.driver, self._enter_command)
         self._seed = Seed(context)
         self._events = events = HookEvents(self, self._seed)
-        self._hooks = HookServer(context.sockets / "plugin", events.handle, events.on_error)
+        self._hooks = HookServer(events.handle, events.on_error)
+        self._plugin, self._hooks_by_http = plugin.Plugin(context.sockets), False
         self._tags_seen = context.home.private / "claude-tags-pastes"
         self._paste_is_exact = self._closing = False
         self._last_draft: str | None = None
@@ -65,22 +66,15 @@ class TerminalClaude(ClaudeTui):
     # Starting and ending
 
     async def start(self, in_doubt: list[Receipt]) -> None:
-        context, is_new = self.context, self.context.memory.is_new
+        ignited = self.context.ignited
+        assert ignited
         await self.recover(in_doubt)
-        await self._hooks.open()
-        self._hooks.declare(len(self._seed.parts), by_http=not self.settings.sandboxed)
-        plugin = context.sockets / "plugin"
-        arguments = launch.arguments(self.spec, plugin, self.follower.resume_argument, is_new)
-        if mcp := launch.mcp_config(context):
-            arguments.insert(0, f"--mcp-config={mcp}")
-        env = launch.environment(context.env) | self._editor.install(context.env)
-        if self.spec.unattended:
-            launch.skip_onboarding(env)
-            env["CLAUDE_AX_SCREEN_READER"] = "0"
-        context.relay.spawn(
-            Command([context.program, *arguments], env, self.spec.cwd), self._exited
-        )
-        self._paste_is_exact = not (launch.may_be_signed_in(env) or self._tags_seen.exists())
+        self._plugin.load()
+        self._hooks_by_http = self._plugin.by_http
+        self.context.relay.spawn(ignited.command, self._exited, ignited.running)
+        await self._hooks.open(ignited.listener, self._plugin.token)
+        signed_in = launch.may_be_signed_in(ignited.command.env)
+        self._paste_is_exact = not (signed_in or self._tags_seen.exists())
         self.report.vital(self.follower.run(self.after_reading))
         self.report.vital(self._come_up())
 
@@ -97,6 +91,7 @@ class TerminalClaude(ClaudeTui):
                 await self._follow_policy(choice)
             elif not await self.changed.until(lambda: started() or not composer(), _HOOKS_SECONDS):
                 return self.report.end(_NO_HOOKS)
+        self.report.remember(opening=[])
         await self._restore_draft()
         self.ready = True
         self.follower.look_soon()
@@ -163,8 +158,9 @@ class TerminalClaude(ClaudeTui):
         last_words = " ".join(self.terminal.screen.text.split())[-300:]
         if code and self._last_draft:
             self.report.remember(draft=self._last_draft)
-        if self.ready:
-            self.report.end(f"Claude exited with status {code}." if code else None)
+        self.report.remember(exit_status=code)
+        if self.ready or code < 0:
+            self.report.end(describe_exit("Claude", code))
         elif self._last_panel and _is_folder_trust(self._last_panel):
             self.report.end(f"{self.spec.cwd} was not trusted, so Claude exited.")
         else:
@@ -212,11 +208,12 @@ class TerminalClaude(ClaudeTui):
     def chore(self) -> Chore | None:
         async def leave_http() -> None:
             async with self._at_the_prompt():
-                self._hooks.declare(len(self._seed.parts), by_http=False)
+                plugin.write(self._plugin.declare(len(self._seed.parts), by_http=False))
+                self._hooks_by_http = False
                 with suppress(TermdriveError):
                     await self._controls.start_command("/reload-plugins")
 
-        newly_sandboxed = self.ready and self._hooks.by_http and self.settings.sandboxed
+        newly_sandboxed = self.ready and self._hooks_by_http and self.settings.sandboxed
         return leave_http if newly_sandboxed else super().chore()
 
     def after_reading(self) -> None:

@@ -11,8 +11,9 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from termdrive.agents.claude.failures import blocked_by
+from termdrive.agents.policy import DECLINED, NOT_ALLOWED
 from termdrive.core.turn import COMMAND, SUBAGENT
-from termdrive.values import Background, Blocked, Entry, Json
+from termdrive.values import Background, Blocked, DeniedTool, Entry, Json, Usage
 
 log = logging.getLogger(__name__)
 
@@ -20,6 +21,15 @@ _READ_AT_ONCE = 1 << 18
 _TAGGED = re.compile(r"<(command-name|command-message|local-command-\w+|bash-\w+)>")
 _SGR = re.compile(r"\x1b\[[\d;]*m")
 _NOTIFICATION = "<task-notification>"
+_TOKENS = {
+    "input_tokens": "input_tokens",
+    "output_tokens": "output_tokens",
+    "cache_read_tokens": "cache_read_input_tokens",
+    "cache_write_tokens": "cache_creation_input_tokens",
+}
+_DENIED = re.compile(
+    r"The user doesn't want to proceed|Permission (to use|for this) .* denied|PreToolUse:\S+ hook"
+)
 
 
 class Kind(Enum):
@@ -70,14 +80,15 @@ class Row(NamedTuple):
     """The row that it follows: None for no row, and "" if that is not known."""
     lines: list[Line]
     offset: int = 0
+    tallies: tuple[tuple[str, Usage | DeniedTool], ...] = ()
 
 
 class Transcript:
-    def __init__(self, path: Path) -> None:
-        self.path = path
+    def __init__(self, path: Path, of_subagent: bool = False) -> None:
+        self.path, self._of_subagent = path, of_subagent
         self.offset = 0
         self._calls: dict[str, Entry] = {}
-        self._at = 0.0
+        self._at = self._cost = 0.0
 
     def read(self) -> list[Row] | None:
         """The next rows, a bounded amount. None if no whole row is new."""
@@ -100,16 +111,28 @@ class Transcript:
     def parse(self, data: bytes) -> Row:
         try:
             row = json.loads(data)
-            if row.get("isSidechain"):
+            if row.get("isSidechain") and not self._of_subagent:
                 return Row("", "", [])
             if "timestamp" in row:
                 self._at = datetime.fromisoformat(row["timestamp"]).timestamp()
             after = "" if row.get("subtype") == "compact_boundary" else row.get("parentUuid", "")
             lines = [replace(line, at=self._at) for line in self._lines(row)]
-            return Row(row.get("uuid", ""), after, lines)
+            return Row(row.get("uuid", ""), after, lines, tallies=(*self._tallies(row, lines),))
         except (ValueError, KeyError, TypeError, AttributeError):  # A crash can cut a row short.
             log.warning("A row of %s is not understood", self.path)
             return Row("", "", [])
+
+    def _tallies(self, row: Json, lines: list[Line]) -> Iterator[tuple[str, Usage | DeniedTool]]:
+        match row:
+            case {"type": "assistant", "message": {"id": str(id), "usage": dict(used)}}:
+                yield id, Usage(**{ours: used.get(its) or 0 for ours, its in _TOKENS.items()})
+            case {"type": "cost-state", "totalCostUSD": total} if total != self._cost:
+                # Claude writes its running total as it exits, and goes on from it at a resume.
+                spent, self._cost = total - self._cost if total > self._cost else total, total
+                yield f"{self.path.stem}-{self.offset}", Usage(cost_usd=spent)
+        for call in (line.entry for line in lines if line.kind is Kind.TOOL_RESULT):
+            if call and call.failed and _was_denied(row, call.output or ""):
+                yield call.id, DeniedTool(call.tool or "", call.input or {})
 
     def _lines(self, row: Json) -> Iterator[Line]:
         id = row.get("uuid", "")
@@ -167,6 +190,13 @@ def has_prompt(path: Path) -> bool:
         return False
     with path.open("rb") as file:
         return any(re.search(rb'"type": ?"user"', row) for row in file)
+
+
+def _was_denied(row: Json, output: str) -> bool:
+    """Older versions tell it only by their words, or ours."""
+    if kind := row.get("toolDenialKind"):
+        return kind not in ("interrupted", "cancelled")
+    return bool(_DENIED.match(output)) or output.startswith((DECLINED, NOT_ALLOWED))
 
 
 def _said(kind: Kind, id: str, role: str, text: str) -> Line:

@@ -6,10 +6,11 @@ import time
 from collections.abc import AsyncIterator
 from typing import Any
 
-from termdrive.agents.codex import modes
+from termdrive.agents.codex import arguments, modes
 from termdrive.agents.codex.approvals import request_of
 from termdrive.agents.codex.items import STEER, blocked_by_error, ending_of, entry_of, retrying
 from termdrive.agents.codex.rpc import AppServer
+from termdrive.agents.codex.tallies import Tallier
 from termdrive.agents.protocol import Capability, Context
 from termdrive.agents.served import ANSWER_SECONDS, ServedAgent, compacted, not_offered
 from termdrive.agents.tui import Tui
@@ -53,6 +54,7 @@ class Codex(ServedAgent):
         super().__init__(context)
         self.tui = Tui(context, read, CTRL_G)
         self._server = AppServer(context, self._take)
+        self._tallier = Tallier(context.report)
         self._thread = ""
         self._turn_id = ""
         self._first_prompt: dict[str, str] = {}
@@ -98,6 +100,7 @@ class Codex(ServedAgent):
             for name, s in self.context.mcp_servers.items()
         }
         launch: Json = {"cwd": self.spec.cwd, "model": self.spec.model, "config": servers or None}
+        launch["runtimeWorkspaceRoots"] = arguments.workspace_roots(self.spec)
         if thread := memory.conversation:
             opened = await call("thread/resume", threadId=thread, excludeTurns=True, **launch)
         elif fork := memory.fork:
@@ -187,6 +190,7 @@ class Codex(ServedAgent):
         method, about = message["method"], message.get("params") or {}
         if "id" in message:  # A subagent's requests come to us too.
             return self._take_request(message["id"], method, about)
+        self._tallier.take(method, about, is_main=about.get("threadId") == self._thread)
         if method == "serverRequest/resolved":
             self.withdraw(f"{self._run}-{about['requestId']}")
         elif method == "account/rateLimits/updated":
@@ -246,6 +250,8 @@ class Codex(ServedAgent):
         if not (entry := entry_of(item, turn, begins)):
             return None
         self.report.add_entry(entry)
+        if is_prompt:
+            self._tallier.prompt = entry.id
         id: str = item.get("clientId") or ""
         if id not in [message.id for message in self.queue.written()]:
             return None
@@ -375,4 +381,5 @@ class Codex(ServedAgent):
     async def tui_command(self) -> tuple[list[str], dict[str, str]]:
         remote = ["--remote", self._server.url, "--remote-auth-token-env", _TOKEN_VARIABLE]
         argv = [self.context.program, "resume", self._thread, *remote]
+        argv += arguments.for_tui(self.spec.args)
         return argv, {_TOKEN_VARIABLE: self._server.token}

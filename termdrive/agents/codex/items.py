@@ -6,7 +6,6 @@ import shlex
 from dataclasses import replace
 from itertools import takewhile
 
-from termdrive.agents.protocol import Archive
 from termdrive.agents.served import COMPACTED, blocked_by, retry_for
 from termdrive.values import Blocked, Entry, Json, Outcome, Reason
 
@@ -21,11 +20,6 @@ _STATUSES = {
     "modelNotFound": 403,
     **{f"{whose}SpendLimitExceeded": 402 for whose in ("apiKey", "project", "organization")},
 }
-
-
-class Threads(Archive):
-    def can_fork(self, last: Entry, following: Entry | None) -> bool:
-        return following is None or (following.role == "user" and STEER not in following.id)
 
 
 def entry_of(item: Json, turn: str, begins_turn: bool) -> Entry | None:

@@ -14,6 +14,7 @@ from typing import Any
 from websockets.asyncio.client import connect
 from websockets.exceptions import ConnectionClosed
 
+from termdrive.agents.codex import arguments
 from termdrive.agents.protocol import Context, end_subprocess
 from termdrive.errors import SessionExited, TermdriveError
 from termdrive.hosts.shims import unwrap
@@ -39,7 +40,7 @@ class AppServer:
         listen = ["--listen=ws://127.0.0.1:0", "--ws-auth=capability-token"]
         argv = [context.program, "app-server", *listen, f"--ws-token-file={token_file}"]
         process = await asyncio.create_subprocess_exec(
-            *unwrap([*argv, *context.spec.args], context.env),
+            *unwrap([*argv, *arguments.for_server(context.spec.args)], context.env),
             env=context.env,
             cwd=context.spec.cwd,
             stdin=asyncio.subprocess.DEVNULL,

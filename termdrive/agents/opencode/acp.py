@@ -15,17 +15,19 @@ from acp import schema
 
 from termdrive.agents.choices import ALWAYS, ONCE, REJECT
 from termdrive.agents.opencode import rules, saved
+from termdrive.agents.opencode.archive import DIALECTS
 from termdrive.agents.opencode.client import USER, Client
+from termdrive.agents.opencode.dialect import Dialect
 from termdrive.agents.opencode.launch_rules import with_mode
-from termdrive.agents.opencode.messages import Said, as_claude_would, ending_after
+from termdrive.agents.opencode.messages import Said, as_claude_would, ending_after, written_ms
 from termdrive.agents.opencode.server import (
     Address,
     password_variables,
     shell_without_password,
     users_password,
 )
+from termdrive.agents.opencode.tallies import Tallier
 from termdrive.agents.opencode.turns import Turns
-from termdrive.agents.opencode.v1 import V1
 from termdrive.agents.opencode.v2 import retry_in
 from termdrive.agents.protocol import Capability, Context, end_subprocess
 from termdrive.agents.requests import Permission
@@ -33,7 +35,7 @@ from termdrive.agents.served import ANSWER_SECONDS, ServedAgent, compacted, not_
 from termdrive.core.message import ACCEPT
 from termdrive.core.turn import PROMPT
 from termdrive.errors import TermdriveError, Unsupported
-from termdrive.hosts.processes import identify, listening_port
+from termdrive.hosts.processes import identify, listener
 from termdrive.hosts.shims import unwrap
 from termdrive.spec import LARGEST_PROMPT, MODES, find_choice
 from termdrive.values import Control, Effect, Json, Model, Outcome, Receipt
@@ -41,6 +43,7 @@ from termdrive.values import Control, Effect, Json, Model, Outcome, Receipt
 _DECISIONS = {"allow_once": ONCE, "allow_always": ALWAYS, "reject_once": REJECT}
 _ESCAPED = "a backslash was put in front, or OpenCode would run it as a command"
 _EVIDENCE_POLL, _FURTHER_POLL = 0.02, 0.5
+_COMMAND_POLL, _COMMAND_SECONDS = 0.1, 3
 _CANCELS, _CANCEL_SECONDS = 3, 2.0
 
 
@@ -57,9 +60,10 @@ class AcpOpenCode(ServedAgent):
         self._tools: dict[str, str] = {}
         self._decisions: dict[str, asyncio.Future[str | None]] = {}
         self._read_since = 0
-        self._turns = Turns(self.turn)
+        self._turns, self._tallier = Turns(self.turn), Tallier(context)
         self._password = users_password(context.env) or secrets.token_urlsafe(32)
-        self._server: V1 | None = None
+        self._server: Dialect | None = None
+        self._in_command = False
         self._dead_requests: set[str] = set()
         self._process: asyncio.subprocess.Process | None = None
 
@@ -71,7 +75,7 @@ class AcpOpenCode(ServedAgent):
         context = self.context
         for message in in_doubt:
             if message.entry is None:
-                since = int((message.written_at or 0) * 1000)
+                since = written_ms(message)
                 await asyncio.to_thread(saved.withdraw_unread, context.memory, since)
         process = await asyncio.create_subprocess_exec(
             *unwrap([context.program, "acp", *self.spec.args], context.env),
@@ -207,7 +211,7 @@ class AcpOpenCode(ServedAgent):
         """What follows the message in the conversation, if it is there."""
         text, altered = _as_words(message.text)
         for index, said in enumerate(messages):
-            fresh = said.created >= int((message.written_at or 0) * 1000)
+            fresh = said.created >= written_ms(message)
             if fresh and said.role == "user" and said.entries[0].text.strip() == text.strip():
                 self.queue.apply(message.id, ACCEPT, entry=said.id, altered=altered)
                 return messages[index + 1 :]
@@ -215,6 +219,7 @@ class AcpOpenCode(ServedAgent):
 
     async def sync(self) -> None:
         self._read()
+        await self._tallier.sync()
 
     # Acting
 
@@ -231,9 +236,11 @@ class AcpOpenCode(ServedAgent):
             hidden = schema.Annotations(audience=["assistant"])
             blocks.insert(0, schema.TextContentBlock(type="text", text=seed, annotations=hidden))
         self.turn.apply(PROMPT)
+        self.changed.notify()
         self.report.vital(self._run_turn(blocks, message))
 
     async def _run_turn(self, blocks: list[Any], message: Receipt | None) -> None:
+        began = int(time.time() * 1000)
         try:
             reason = (await self._agent.prompt(self._session, blocks)).stop_reason
             ending = (Outcome.INTERRUPTED, "") if reason == "cancelled" else None
@@ -241,6 +248,10 @@ class AcpOpenCode(ServedAgent):
             ending = (Outcome.FAILED, str(error))
         except ConnectionError:
             return
+        if not (message or ending) and self.context.memory.dialect == 2:
+            self._in_command = True
+            ending = await self._end_of_command(began)
+            self._in_command = False
         self._tools.clear()
         messages = self._read()
         if message and (later := self._accept(message, messages)) is not None:
@@ -254,6 +265,17 @@ class AcpOpenCode(ServedAgent):
         self.turn.close(*ending or (Outcome.COMPLETED, ""))  # A command leaves no messages.
         self.changed.notify()
 
+    async def _end_of_command(self, began: int) -> tuple[Outcome, str] | None:
+        """V2 answers a command as soon as its turn begins, and tells ACP nothing of that."""
+        while True:
+            later = [said for said in self._read() if said.created >= began]
+            if any(said.role == "idle" for said in later):
+                return ending_after(later, idle=True)
+            is_prompt = any(said.role == "user" for said in later)
+            if not is_prompt and (later or time.time() - began / 1000 > _COMMAND_SECONDS):
+                return None
+            await asyncio.sleep(_COMMAND_POLL)
+
     async def _look_further(self) -> None:
         """ACP tells nothing of retries or wake-ups, nor V1 of what its subagents ask."""
         while True:
@@ -262,7 +284,7 @@ class AcpOpenCode(ServedAgent):
             messages = self._read()
             if not self.turn.active:
                 self._turns.rest(messages)
-            elif self.context.memory.dialect == 1:
+            elif self.context.memory.dialect == 1 or self._in_command:
                 with suppress(TermdriveError):
                     await self._ask_its_server(messages)
             else:
@@ -270,17 +292,18 @@ class AcpOpenCode(ServedAgent):
             self.changed.notify()
 
     async def _ask_its_server(self, messages: list[Said]) -> None:
-        async def is_a_subagent(session: str) -> bool:
-            return session != self._session  # This server is ours alone.
+        async def is_untold(session: str) -> bool:
+            return session != self._session or self._in_command  # This server is ours alone.
 
-        if self._server is None and (
-            port := await asyncio.to_thread(listening_port, self.pid or 0)
-        ):
-            address = Address(f"http://127.0.0.1:{port}", self._password, identify(self.pid or 0))
-            user = self.context.env.get("OPENCODE_SERVER_USERNAME", USER)
-            self._server = V1(Client(address, user, self.spec.cwd), self._session)
+        if self._server is None and (found := await asyncio.to_thread(listener, self.pid or 0)):
+            port, env = found  # V2 makes up a password for the server that it starts.
+            url, user = f"http://127.0.0.1:{port}", env.get("OPENCODE_SERVER_USERNAME", USER)
+            client = Client(
+                Address(url, users_password(env), identify(self.pid or 0)), user, self.spec.cwd
+            )
+            self._server = DIALECTS[self.context.memory.dialect or 1](client, self._session)
         if self._server:
-            asked = {r.id: r for r in await self._server.requests(is_a_subagent, {})}
+            asked = {r.id: r for r in await self._server.requests(is_untold, {})}
             retry = await self._server.retrying(messages)
             for id in self.requests.keys() - asked.keys() - self._decisions.keys():
                 self.withdraw(id)
@@ -303,6 +326,8 @@ class AcpOpenCode(ServedAgent):
         # A cancel has no receipt, and V1 can lose one that comes just after a stall.
         for _ in range(_CANCELS):
             await self._agent.cancel(self._session)
+            if self._in_command and self._server:
+                await self._server.interrupt()
             self._cancel_requests()
             if await self.changed.until(lambda: not self.turn.active, _CANCEL_SECONDS):
                 break

@@ -6,7 +6,7 @@ import os
 import time
 from contextlib import suppress
 
-from termdrive.agents.opencode import saved
+from termdrive.agents.opencode import arguments, saved
 from termdrive.agents.opencode.archive import DIALECTS
 from termdrive.agents.opencode.client import USER, Client, NotFound, Unreachable
 from termdrive.agents.opencode.dialect import Dialect
@@ -18,6 +18,7 @@ from termdrive.agents.opencode.server import (
     users_password,
 )
 from termdrive.agents.opencode.settings import Settings
+from termdrive.agents.opencode.tallies import Tallier
 from termdrive.agents.opencode.whereabouts import Whereabouts
 from termdrive.agents.protocol import Capability, Chore, Context
 from termdrive.agents.served import ANSWER_SECONDS, COMPACTED, ServedAgent, compacted
@@ -56,9 +57,15 @@ class OpenCode(ServedAgent):
         self.tui = Tui(context, read, _EDITOR_KEYS)
         self._settings = Settings(context)
         self._mirror = Mirror(context, lambda: self._settings.chosen)
+        self._tallier = Tallier(context)
         self._server = None
         if not self.spec.server_url:
-            self._server = ManagedServer(context.program, context.env, context.home.servers)
+            self._server = ManagedServer(
+                [context.program, *arguments.for_server(self.spec.args)],
+                context.env,
+                context.home.servers,
+                of_this_terminal=context.memory.foreground,
+            )
         self._connection: Dialect | None = None
         self._listening = asyncio.Event()
         self._new_conversation = False
@@ -319,6 +326,7 @@ class OpenCode(ServedAgent):
     async def sync(self) -> None:
         if self.connected:
             await self._read()
+        await self._tallier.sync()
 
     # Acting
 
@@ -421,5 +429,9 @@ class OpenCode(ServedAgent):
             self.require_idle()
             await self._api.select(self._settings.chosen)
             self._settings.untold = False
-        argv = [self.context.program, *self._api.tui_arguments(), *self.spec.args]
+        argv = [
+            self.context.program,
+            *self._api.tui_arguments(),
+            *arguments.lasting(self.spec.args),
+        ]
         return argv, self._api.client.address.variables

@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 
-from termdrive.agents.opencode import saved
+from termdrive.agents.opencode import saved, tallies
 from termdrive.agents.opencode.client import USER, Client
 from termdrive.agents.opencode.messages import message_of
 from termdrive.agents.opencode.server import Address, recorded_address
@@ -27,6 +27,12 @@ class _Database(Archive):
         for said in saved.read(memory):
             for entry in said.entries:
                 recorder.add_entry(entry)
+        for tally in tallies.read(memory):
+            recorder.tally(*tally)
+
+    def find(self, wanted: str, cwd: str, env: Mapping[str, str]) -> Memory | None:
+        found = saved.find(wanted, cwd, env)
+        return Memory(conversation=found) if found else None
 
     def export(self, memory: Memory, program: str, env: Mapping[str, str]) -> Json:
         assert memory.dialect and memory.conversation

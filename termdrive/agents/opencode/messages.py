@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 
 from termdrive.agents.served import COMPACTED
 from termdrive.core.turn import COMMAND, SUBAGENT
-from termdrive.values import Background, Entry, Json, Outcome
+from termdrive.values import Background, Entry, Json, Outcome, Receipt, Usage
 
 MCP_PREFIX = re.compile(r"^td[0-9a-f]{6}-")
 _TOOLS = {
@@ -17,6 +17,7 @@ _TOOLS = {
 }
 _INPUT_KEYS = {"filePath": "file_path", "oldString": "old_string", "newString": "new_string"}
 _IN_THE_BACKGROUND = re.compile(r"[\w ]+ the background \((?:sessionID|shell ID): (\w+)\)")
+_DENIED = re.compile(r"The user (rejected|declined|has specified a rule)|Permission denied: \w+$")
 _V2_OUTCOMES = {"succeeded": Outcome.COMPLETED, "failed": Outcome.FAILED}
 
 
@@ -43,6 +44,8 @@ class Said:
     """The work in the background whose result it is."""
     entries: list[Entry] = field(default_factory=list)
     calls: dict[str, Entry] = field(default_factory=dict)
+    denied: list[Entry] = field(default_factory=list)
+    usage: Usage | None = None
 
     def add(self, role: str, text: str) -> None:
         if text:
@@ -57,6 +60,9 @@ class Said:
             failed = state["status"] == "error"
             self.calls[call] = Entry.of_tool(self._next_id(), tool, input, output, failed)
             self.entries.append(self.calls[call])
+            kind = state["error"].get("type") if isinstance(state.get("error"), dict) else ""
+            if failed and (kind == "permission.rejected" or _DENIED.match(output or "")):
+                self.denied.append(self.calls[call])
 
     def end(self, info: Json, error: str | None, aborted: bool) -> None:
         self.done, self.status = "completed" in info["time"], status_of(info.get("error") or {})
@@ -72,6 +78,11 @@ class Said:
 
     def _next_id(self) -> str:
         return f"{self.id}.{len(self.entries)}" if self.entries else self.id
+
+
+def written_ms(message: Receipt) -> int:
+    """On the clock of `Said.created`."""
+    return int((message.written_at or 0) * 1000)
 
 
 def message_of(entry: str) -> str:
@@ -95,7 +106,7 @@ def status_of(error: Json) -> int | None:
 
 def from_v1(message: Json) -> Said:
     info, parts = message["info"], message["parts"]
-    said = Said(info["id"], info["role"], info["time"]["created"])
+    said = Said(info["id"], info["role"], info["time"]["created"], usage=_usage(info))
     shown = [part for part in parts if not (part.get("synthetic") or part.get("ignored"))]
     if said.role == "user":
         said.add("user", "\n".join(part["text"] for part in shown if part["type"] == "text"))
@@ -121,7 +132,7 @@ def from_v1(message: Json) -> Said:
 def from_v2(message: Json) -> Said:
     kind, error = message["type"], message.get("error") or {}
     role = kind if kind in ("user", "assistant", "idle") else "other"
-    said = Said(message["id"], role, message["time"]["created"])
+    said = Said(message["id"], role, message["time"]["created"], usage=_usage(message))
     match kind:
         case "user":
             said.add("user", message["text"])
@@ -144,6 +155,14 @@ def from_v2(message: Json) -> Said:
             said.launches = dict(_launches(said))
             said.end(message, error_text(error) if error else None, error.get("type") == "aborted")
     return said
+
+
+def _usage(info: Json) -> Usage | None:
+    if not (tokens := info.get("tokens")):
+        return None
+    output, cache = tokens["output"] + tokens["reasoning"], tokens["cache"]
+    cost = info.get("cost") or None  # It says 0 for a model whose price it does not know.
+    return Usage(tokens["input"], output, cache["read"], cache["write"], cost)
 
 
 def _launches(said: Said) -> Iterator[tuple[str, Background]]:

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 
 from termdrive.agents.opencode.client import NotFound
 from termdrive.agents.opencode.dialect import Dialect, Selection
-from termdrive.agents.opencode.messages import Said, ending_after, error_text
+from termdrive.agents.opencode.messages import Said, ending_after, error_text, written_ms
 from termdrive.agents.opencode.turns import Turns
 from termdrive.agents.protocol import Context
 from termdrive.agents.requests import Request
@@ -55,7 +55,7 @@ class Sent:
 
 def native_id(conversation: str, message: Receipt) -> str:
     """The same after a crash, and in OpenCode's own order: V1 sorts messages by their ids."""
-    moment = int((message.written_at or 0) * 1000) * 0x1000 % (1 << 48)
+    moment = written_ms(message) * 0x1000 % (1 << 48)
     digest = hashlib.sha256(f"{conversation} {message.id}".encode()).hexdigest()
     return f"msg_{moment:012x}{digest[:14]}"
 

@@ -6,10 +6,11 @@ import os
 import sqlite3
 import subprocess
 import tempfile
-from collections.abc import Mapping
-from contextlib import closing, suppress
+from collections.abc import Iterator, Mapping
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
+from termdrive.agents.command_line import LATEST
 from termdrive.agents.opencode.messages import Said, from_v1, from_v2
 from termdrive.agents.protocol import Context
 from termdrive.errors import TermdriveError
@@ -17,6 +18,7 @@ from termdrive.hosts.shims import unwrap
 from termdrive.memory import Memory
 
 _WHERE = "WHERE session_id = ? AND time_created >= ?"
+SESSIONS = {1: "session", 2: "session_v2"}
 # Without --standalone, V2 leaves a background service running.
 EXPORT = {1: ["export"], 2: ["session", "export", "--standalone"]}
 _IMPORT = {1: ["import"], 2: ["session", "import", "--standalone"]}
@@ -68,17 +70,46 @@ def database(env: Mapping[str, str]) -> str:
     return os.path.join(data, "opencode", env.get("OPENCODE_DB") or "opencode.db")
 
 
-def read(memory: Memory, since: int = 0) -> list[Said]:
-    """The session's own messages, from the time `since` on."""
+@contextmanager
+def opened(memory: Memory) -> Iterator[sqlite3.Connection | None]:
     path = Path(memory.database or "")
-    if not (memory.conversation and path.is_file()):
-        return []
-    values = (memory.conversation, max(since, int(memory.inherited or 0) + 1))
+    if not path.is_file():
+        yield None
+        return
     try:
         with closing(sqlite3.connect(f"{path.as_uri()}?mode=ro", uri=True)) as db:
-            return _v1(db, values) if memory.dialect == 1 else _v2(db, values)
+            yield db
     except sqlite3.Error as error:
         raise TermdriveError(f"Cannot read OpenCode's history in {path}: {error}.") from None
+
+
+def read(memory: Memory, since: int = 0) -> list[Said]:
+    """The session's own messages, from the time `since` on."""
+    with opened(memory) as db:
+        return (
+            messages(db, memory, memory.conversation, since) if db and memory.conversation else []
+        )
+
+
+def messages(db: sqlite3.Connection, memory: Memory, conversation: str, since: int) -> list[Said]:
+    values = (conversation, max(since, int(memory.inherited or 0) + 1))
+    return _v1(db, values) if memory.dialect == 1 else _v2(db, values)
+
+
+def find(wanted: str, cwd: str, env: Mapping[str, str]) -> str | None:
+    """A session of ours may have left a conversation in which nothing was said."""
+    with opened(Memory(database=database(env))) as db:
+        if db is None:
+            return None
+        is_v2 = db.execute("SELECT 1 FROM sqlite_master WHERE name = ?", [SESSIONS[2]]).fetchone()
+        table, said = (SESSIONS[2], "session_message") if is_v2 else (SESSIONS[1], "message")
+        latest = (
+            "directory = ? AND parent_id IS NULL AND time_archived IS NULL AND EXISTS "
+            f"(SELECT 1 FROM {said} WHERE session_id = {table}.id) ORDER BY time_updated DESC"
+        )
+        where, value = (latest, os.path.realpath(cwd)) if wanted == LATEST else ("id = ?", wanted)
+        found = db.execute(f"SELECT id FROM {table} WHERE {where}", [value]).fetchone()
+        return str(found[0]) if found else None
 
 
 def withdraw_unread(memory: Memory, since: int) -> None:

@@ -26,7 +26,7 @@ _PASSWORDS = ("OPENCODE_PASSWORD", "OPENCODE_SERVER_PASSWORD")
 # These tell one terminal from another. Any other variable may be a credential or a setting.
 _OF_THE_TERMINAL = re.compile(
     r"_|(OLD)?PWD|SHLVL|COLORTERM|WINDOWID|GPG_TTY|XDG_SESSION_ID|SSH_(TTY|CLIENT|CONNECTION)"
-    r"|TERM(_.*)?|(TMUX|ZELLIJ|ITERM|KITTY|WEZTERM|WT|VTE|GNOME_TERMINAL)(_.*)?|TERMDRIVE_RUN"
+    r"|TERM(_.*)?|(TMUX|ZELLIJ|ITERM|KITTY|WEZTERM|WT|VTE|GNOME_TERMINAL)(_.*)?"
 )
 _START_SECONDS = 60
 
@@ -84,10 +84,17 @@ def _address(known: Json, password: str) -> Address:
 
 
 class ManagedServer:
-    def __init__(self, program: str, env: Mapping[str, str], servers: Path) -> None:
-        self._program = program
-        self._env = {k: v for k, v in env.items() if not _OF_THE_TERMINAL.fullmatch(k)}
-        binary = [os.path.realpath(program), os.stat(program).st_mtime_ns]
+    def __init__(
+        self, argv: list[str], env: Mapping[str, str], servers: Path, of_this_terminal: bool
+    ) -> None:
+        """`of_this_terminal`: its plugins and tools know the person's pane, as they do bare."""
+        self._program, *self._options = argv
+        self._env = {
+            name: value
+            for name, value in env.items()
+            if name != processes.MARK and (of_this_terminal or not _OF_THE_TERMINAL.fullmatch(name))
+        }
+        binary = [os.path.realpath(argv[0]), os.stat(argv[0]).st_mtime_ns, *self._options]
         set_up = json.dumps([binary, sorted(self._env.items())]).encode()
         servers.mkdir(exist_ok=True)
         self.folder = servers / hashlib.sha256(set_up).hexdigest()[:16]
@@ -119,7 +126,7 @@ class ManagedServer:
 
     def _start(self, port: int, password: str) -> Json:
         log = self.folder / "server.log"
-        argv = [self._program, "serve", "--hostname=127.0.0.1", f"--port={port}"]
+        argv = [self._program, "serve", "--hostname=127.0.0.1", f"--port={port}", *self._options]
         env = self._env | password_variables(password) | {processes.MARK: self._shared.mark}
         env |= shell_without_password(env, self.folder)
         with log.open("wb") as output:

@@ -62,9 +62,8 @@ class V1(Dialect):
                 tool, input = as_claude_would(asked["permission"], told)
                 if call := calls.get(asked.get("tool", {}).get("callID")):
                     tool, input = call.tool or tool, call.input or input
-                found.append(
-                    Permission(asked["id"], tool, input, partial(self._allow, asked["id"]))
-                )
+                allow = partial(self._allow, asked["id"])
+                found.append(Permission(asked["id"], tool, input, allow, needs_a_reason=True))
         for asked in await self.client.get("/question"):
             if await is_ours(asked["sessionID"]):
                 pages = [page_of(question) for question in asked["questions"]]

@@ -65,7 +65,7 @@ class V2(Dialect):
                 if call := calls.get(asked.get("source", {}).get("id")):
                     tool, input = call.tool or tool, call.input or input
                 allow = partial(self._allow, f"{path}/permission/{asked['id']}")
-                found.append(Permission(asked["id"], tool, input, allow))
+                found.append(Permission(asked["id"], tool, input, allow, needs_a_reason=True))
             for form in await self._get(f"{path}/form"):
                 reply = partial(self._reply, f"{path}/form/{form['id']}", form["fields"])
                 found.append(Questions(form["id"], [*map(_page, form["fields"])], reply))

@@ -1,0 +1,161 @@
+"""What a session is to be launched with: from flags, the agent's own arguments and the config."""
+
+import os
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import asdict, dataclass, replace
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypedDict
+
+from termdrive.errors import Unsupported, UsageError
+from termdrive.extras import require
+from termdrive.home import Home
+from termdrive.memory import Memory
+from termdrive.spec import CHOICES, CLAUDE_EFFORTS, MODES, RUNTIMES, Spec, find_choice, one_of
+from termdrive.values import Json
+
+if TYPE_CHECKING:
+    from termdrive.agents.command_line import Invocation
+
+_EXTRAS = {"sdk": "claude_agent_sdk", "acp": "acp"}
+"""The runtimes with no TUI, and the module that each needs."""
+
+
+class LaunchOptions(TypedDict, total=False):
+    """The flags of `termdrive start`. What is left out comes from the profile, then the config."""
+
+    name: str | None
+    cwd: str | Path | None
+    host: str | None
+    runtime: str | None
+    model: str | None
+    effort: str | None
+    mode: str | None
+    trust: str | None
+    large_resume: str | None
+    permissions: str | None
+    questions: str | None
+    profile: str | None
+    title: str | None
+    args: Sequence[str] | None
+    server_url: str | None
+    thinking_budget: int | None
+    sdk_options: Json | None
+    env: Mapping[str, str] | None
+    """The agent's whole environment, in place of this process's."""
+    start_timeout: float | None
+
+
+@dataclass(frozen=True)
+class Order:
+    spec: Spec
+    asked: "Invocation"
+    """By the agent's own arguments."""
+
+    def conversation(self, options: LaunchOptions) -> Memory | None:
+        """The one that they name, if it exists."""
+        from termdrive import agents
+
+        if self.asked.conversation is None:
+            return None
+        env = program_of(self.spec.agent, options)[1]
+        return agents.archive(self.spec).find(self.asked.conversation, self.spec.cwd, env)
+
+
+def program_of(agent: str, options: LaunchOptions) -> tuple[str, dict[str, str]]:
+    from termdrive import config
+    from termdrive.sessions.lifecycle import agent_environment
+
+    env, settings = options.get("env"), config.load(Home.find().config)
+    return agent_environment(
+        agent, options.get("profile"), settings, os.environ if env is None else env
+    )
+
+
+def help_source(agent: str, options: LaunchOptions) -> Callable[[], str]:
+    from termdrive.agents.prelude import help_of
+
+    return cache(lambda: help_of(*program_of(agent, options)))
+
+
+def specify(
+    agent: str, options: LaunchOptions, inherited: Json | None = None, as_bare: bool = False
+) -> Order:
+    """Flags first, then the profile, then what a fork inherits, then the config.
+
+    `as_bare` lets through what the agent would ignore.
+    """
+    from termdrive import agents, config
+
+    for key in options.keys() - LaunchOptions.__annotations__.keys():
+        raise TypeError(f"{key!r} is not a launch option")
+    agent = one_of("agent", agent, RUNTIMES)
+    settings = config.load(Home.find().config)
+    profile = settings.profile(options.get("profile"))
+    if profile.agent not in ("", agent):
+        raise UsageError(f"That profile is for {profile.agent}; start that, or choose another.")
+    own, ask_for_help = agents.arguments(agent), help_source(agent, options)
+    usual, given = (
+        own.GRAMMAR.parse(a or (), ask_for_help) for a in (profile.args, options.get("args"))
+    )
+    asked = own.interpret([*usual, *given])
+    if word := asked.not_interactive or asked.out_of_reach:
+        raise UsageError(
+            f"termdrive cannot drive {agent} with {word}; leave that out, or run "
+            f"`termdrive {agent}` with it, which hands over to {agent} itself."
+        )
+    values: dict[str, Any] = {
+        "cwd": ".",
+        "runtime": settings.runtime if settings.runtime in RUNTIMES[agent] else RUNTIMES[agent][0],
+        **{key: getattr(settings, key) for key in ("host", "trust", "large_resume")},
+        **(inherited or {}),
+        **{key: value for key, value in asdict(profile).items() if value and key != "agent"},
+        **own.interpret(usual).settings,
+        **{key: value for key, value in options.items() if value is not None},
+        **own.interpret(given).settings,
+        **({"args": asked.args} if usual or given else {}),
+    }
+    values = {key: value for key, value in values.items() if key in Spec.__annotations__}
+    for key in values.keys() & CHOICES.keys():
+        values[key] = one_of(f"value of --{key.replace('_', '-')}", values[key], CHOICES[key])
+    values["runtime"] = one_of(f"runtime of {agent}", values["runtime"], RUNTIMES[agent])
+    values["cwd"] = os.path.abspath(os.path.expanduser(values["cwd"]))
+    if agent == "claude" and (options.get("effort") or profile.effort) and not as_bare:
+        values["effort"] = one_of("effort", values["effort"], CLAUDE_EFFORTS)  # Or it is ignored.
+    if mode := values.get("mode"):
+        own_modes = agent == "opencode"  # Its agents, such as build and plan, are modes too.
+        values["mode"] = (
+            (find_choice(mode, MODES) or mode) if own_modes else one_of("mode", mode, MODES)
+        )
+    elif options.get("permissions") and values["permissions"] != "allow":
+        values["mode"] = "default"  # Left to itself, an agent might never ask.
+    if values.get("unattended") and values["runtime"] != "terminal" and not options.get("host"):
+        values["host"] = "none"
+    values.update(agent=agent, args=list(values.get("args", ())))
+    spec = _checked(Spec(**values))
+    if not as_bare:
+        own.check(spec, own.GRAMMAR.parse([*spec.args, *asked.opening], ask_for_help))
+    return Order(spec, asked)
+
+
+def _checked(spec: Spec) -> Spec:
+    if (spec.thinking_budget is not None or spec.sdk_options) and spec.runtime != "sdk":
+        raise Unsupported(
+            f"A thinking budget and SDK options are unsupported in the {spec.runtime} runtime; "
+            "use claude with --runtime sdk."
+        )
+    if any("\ud800" <= char <= "\udfff" for char in spec.title or ""):
+        raise UsageError("The title is not valid UTF-8; convert it and try again.")
+    if "env" in spec.sdk_options:
+        raise UsageError("SDK options are stored, so they take no env; use a profile's env.")
+    if spec.server_url:
+        from termdrive.agents.opencode.origin import check_origin
+
+        if (spec.agent, spec.runtime) != ("opencode", "server"):
+            raise UsageError("--server-url is only for OpenCode's server runtime; leave it out.")
+        spec = replace(spec, server_url=check_origin(spec.server_url))
+    if spec.runtime in _EXTRAS:
+        require(spec.runtime, _EXTRAS[spec.runtime])
+    if spec.runtime == "terminal" and spec.host == "none":
+        raise UsageError("Claude's terminal needs a host; use --host pty, or --runtime sdk.")
+    return replace(spec, host="none") if spec.runtime in _EXTRAS else spec

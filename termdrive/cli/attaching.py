@@ -1,0 +1,35 @@
+"""The commands that put an agent in this terminal. They start without typer."""
+
+from termdrive.cli.output import complain
+from termdrive.values import Status
+
+_OURS = """
+termdrive adds the flags of `termdrive start --help`. Ctrl+\\ leaves the session running.
+Example: termdrive {agent} --name api
+"""
+
+
+def stand_in(agent: str, words: list[str]) -> int:
+    from termdrive.api import standing_in
+
+    if words in (["--help"], ["-h"]):
+        complain(_OURS.format(agent=agent).lstrip())
+    exit_status, status = standing_in.stand_in(agent, words)
+    # The agent has had the screen, and said there whatever it had to say.
+    is_told = exit_status and f"exited with status {exit_status}" in (status.error or "")
+    if is_told and status.host in ("pty", "conpty") and not status.pending:
+        return exit_status or 0
+    return 0 if exit_status == 0 and not status.pending else take_leave(exit_status, status)
+
+
+def take_leave(exit_status: int | None, status: Status) -> int:
+    name = status.name
+    if exit_status is None:
+        complain(f"{name} is still running; `termdrive attach {name}` returns.")
+        return 0
+    if exit_status:
+        complain(status.error or f"The runner of {name} was killed.")
+    if status.conversation:
+        held = f", with {len(status.pending)} pending" if status.pending else ""
+        complain(f"{name} has exited{held}; `termdrive attach {name}` reopens it.")
+    return exit_status

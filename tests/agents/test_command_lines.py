@@ -1,0 +1,100 @@
+"""Each agent's own command line is read as the agent reads it."""
+
+import re
+import shlex
+import subprocess
+
+import pytest
+
+from support import tools
+from termdrive import agents
+from termdrive.agents.claude.arguments import for_launch
+from termdrive.agents.command_line import LATEST
+from termdrive.spec import Spec
+
+LATER_HELP = """Options:
+  --new-switch      Takes nothing
+  --new-value <x>   Takes one
+Commands:
+  novel|fresh [options]  Does another job
+"""
+
+
+def asked(line):
+    agent, *words = shlex.split(line)
+    own = agents.arguments(agent)
+    return own.interpret(own.GRAMMAR.parse(words, lambda: LATER_HELP))
+
+
+@pytest.mark.parametrize(
+    ("line", "expected"),
+    [
+        ("claude deploy", {"prompt": "deploy", "args": []}),
+        ("claude 'fix it' --add-dir a b", {"prompt": "fix it", "args": ["--add-dir", "a", "b"]}),
+        ("claude --add-dir a 'fix it'", {"prompt": None}),
+        ("claude --add-dir a -- 'fix it'", {"prompt": "fix it", "args": ["--add-dir", "a"]}),
+        ("claude -- '- a list'", {"prompt": "- a list"}),
+        ("claude -- --verbose", {"prompt": None, "args": ["--verbose"]}),
+        ("claude --system-prompt -p go", {"prompt": "go", "not_interactive": None}),
+        ("claude -cp go", {"not_interactive": "-p"}),
+        ("claude --verbose mcp add -- x", {"not_interactive": "mcp"}),
+        ("claude -c go", {"conversation": LATEST, "prompt": "go", "opening": ["-c"]}),
+        ("claude -r abc go", {"conversation": "abc", "prompt": "go"}),
+        ("claude -r", {"conversation": None, "opening": ["-r"]}),
+        ("claude -c --fork-session", {"conversation": None}),
+        ("claude -w tree '/review it'", {"opening": ["-w", "tree", "--", "/review it"]}),
+        ("claude '/etc/hosts is odd'", {"prompt": "/etc/hosts is odd"}),
+        ("claude --permission-mode=manual", {"settings": {"mode": "default"}, "args": []}),
+        ("claude --new-switch go", {"prompt": "go", "args": ["--new-switch"]}),
+        ("claude --new-value x go", {"prompt": "go", "args": ["--new-value", "x"]}),
+        ("claude fresh", {"not_interactive": "fresh"}),
+        ("claude --bare", {"out_of_reach": "--bare"}),
+        (
+            "opencode . -m a/b --prompt go",
+            {"prompt": "go", "settings": {"cwd": ".", "model": "a/b"}},
+        ),
+        ("opencode run -c hi", {"not_interactive": "run"}),
+        ("opencode -s ses_1 --pure", {"conversation": "ses_1", "args": ["--pure"]}),
+        ("opencode --port 4096", {"out_of_reach": "--port"}),
+        ("codex -c a=1 go", {"prompt": "go", "args": ["-c", "a=1"], "conversation": None}),
+        ("codex -m x resume --last go", {"conversation": LATEST, "prompt": "go", "args": []}),
+        ("codex resume abc go", {"conversation": "abc", "prompt": "go"}),
+        ("codex resume", {"out_of_reach": "resume"}),
+        ("codex exec go", {"not_interactive": "exec"}),
+        ("codex --unheard-of", {"unknown": "--unheard-of"}),
+    ],
+)
+def test_it_is_read_as_the_agent_would(line, expected):
+    assert {key: getattr(asked(line), key) for key in expected} == expected
+
+
+def test_what_an_earlier_release_stored_repeats_nothing_and_overrides_no_later_choice():
+    stored = shlex.split(
+        "deploy -w x --resume=1 --dangerously-skip-permissions --model a --tools b"
+    )
+    spec = Spec("claude", "terminal", ".", model="c", mode="plan", args=stored)
+    assert for_launch(spec, [], True) == ["--allow-dangerously-skip-permissions", "--tools", "b"]
+
+
+@pytest.mark.parametrize("agent", ["claude", "opencode-v1", "opencode-v2", "codex"])
+def test_every_option_and_command_in_the_real_help_is_known(agent, agent_sandbox):
+    program = {
+        "claude": tools.claude,
+        "opencode-v1": lambda: tools.opencode(tools.OPENCODE_V1),
+        "opencode-v2": lambda: tools.opencode(tools.OPENCODE_V2),
+        "codex": tools.codex,
+    }[agent]()
+    told = subprocess.run(
+        [program, "--help"], env=agent_sandbox.env, capture_output=True, text=True
+    )
+    text, grammar = told.stdout + told.stderr, agents.arguments(agent.partition("-")[0]).GRAMMAR
+    listed = re.findall(r"^ {2,6}((?:-[\w-]+, )*-[\w-]+)( <)?", text, re.M)
+    assert len(listed) > 10
+    for names, takes_a_value in listed:
+        for flag in names.split(", "):
+            assert grammar.takes[flag] in ("<>", "...") or not takes_a_value, flag
+    section = re.split(r"\n\n", re.split(r"Commands:\n|SUBCOMMANDS\n", text)[1])[0]
+    assert (
+        set(re.findall(r"^  (?:opencode )?([a-z-]+)(?! \[project)\b", section, re.M))
+        <= grammar.commands
+    )
