@@ -80,6 +80,7 @@ class Emulator:
         self._string = ""
         self.title = ""
         self.titles_set = 0
+        self.is_asked_what_it_is = False
         self._rows: dict[int, Row] = {}
         self._modes: set[int] = set()
         self._kitty_flags: list[int] = []
@@ -135,6 +136,8 @@ class Emulator:
             case known if known in _CSI:
                 handler, count = _CSI[known]
                 handler(grid, *numbers[:count])
+            case "c":
+                self.is_asked_what_it_is = True
             case "r":
                 top, bottom = (*numbers, 0)[:2]
                 grid.set_margins(top or 1, bottom or grid.lines)

@@ -30,6 +30,7 @@ _PTY_BUFFER = 1 << 15
 _REPLAY_GAP = 0.01
 """Keys that arrive together read as a paste, or as Alt and a letter."""
 _BANNER_SECONDS = 4
+_A_PLAIN_TERMINAL = b"\x1b[?1;2c"
 _SMALLEST = (20, 10)
 _NOTIFICATION = re.compile(
     rb"\x1bPtmux;\x1b\x1b\](?:9|99|777);(?:[^\x1b]|\x1b\x1b){0,4096}\x1b\\"
@@ -153,6 +154,10 @@ class Relay:
         self._throttle()
         try:
             self._emulator.feed(data)
+            # A program may wait for this answer, as Claude does for a quarter second at its exit.
+            if self._emulator.is_asked_what_it_is and not self._viewers:
+                self.write(_A_PLAIN_TERMINAL)
+            self._emulator.is_asked_what_it_is = False
             if self.settled:
                 self._catch_up_viewers()
                 self.on_screen()

@@ -1,9 +1,6 @@
 """`config.toml`: defaults, policies and profiles."""
 
-import difflib
 import os
-import string
-import tomllib
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
 from pathlib import Path
@@ -63,6 +60,10 @@ class Config:
 
 
 def load(path: Path) -> Config:
+    if not os.path.exists(path):
+        return Config()
+    import tomllib
+
     try:
         return _table(Config, tomllib.loads(_read(path)), "")
     except (OSError, ValueError, UsageError) as error:
@@ -85,6 +86,8 @@ def remember(path: Path, key: str, value: str) -> None:
 
 def expand(variables: Mapping[str, str], env: Mapping[str, str]) -> dict[str, str]:
     """Fill in `${NAME}` and `~`, so that the file can name a secret without holding it."""
+    import string
+
     try:
         return {
             name: string.Template(os.path.expanduser(value)).substitute(env)
@@ -103,6 +106,8 @@ def _read(path: Path) -> str:
 def _table(kind: type[T], table: Json, prefix: str) -> T:
     types = {item.name: item.type for item in fields(kind)}
     for key in table.keys() - types.keys():
+        import difflib
+
         close = difflib.get_close_matches(key.lower(), types, 1)
         advice = f"did you mean {close[0]!r}" if close else f"the keys are {', '.join(types)}"
         raise ValueError(f"{prefix + key!r} is not a known key; {advice}")

@@ -133,7 +133,8 @@ class Run:
                     self._message.cancel()
                 self._receipt = self._message.refresh().receipt
             with suppress(TermdriveError):
-                life.catch_up(link)
+                if error:  # The runner may have had no time to.
+                    life.catch_up(link)
             with link.opened() as (store, stored):
                 self._keep(store, stored, error)
         finally:

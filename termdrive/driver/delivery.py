@@ -13,7 +13,7 @@ from termdrive.values import Reason
 _PIECE = 500
 """A longer paste, or one of several lines, collapses to a marker that cannot be checked."""
 _ENTER_SECONDS = (1.0, 3.0, STEP_SECONDS)
-_KILL_BACK, _KILL_FORWARD, _DELETE = b"\x15", b"\x0b", b"\x1b[3~"
+_KILL_BACK, _KILL_FORWARD, _DELETE, _END = b"\x15", b"\x0b", b"\x1b[3~", b"\x1b[F"
 
 
 async def paste(driver: Driver, text: str) -> None:
@@ -22,7 +22,7 @@ async def paste(driver: Driver, text: str) -> None:
     written = ""
     for piece in _pieces(text):
         written += piece
-        driver.press(PASTE_START + piece.encode() + PASTE_END)
+        driver.press(as_pasted(piece))
         if not piece.strip():
             continue
         draft = await driver.expect("our text to show", _ending_with(written))
@@ -82,9 +82,18 @@ async def submit(driver: Driver, taken: Callable[[], object] = lambda: False) ->
     await driver.expect("the composer to take our text", gone, 0)
 
 
-async def paste_and_submit(driver: Driver, text: str, taken: Callable[[], bool]) -> None:
-    """Both in one write, for a composer that was `left_alone`: the wait for the echo is there to
-    catch a person's keys, and there are none."""
+def as_pasted(text: str) -> bytes:
+    return PASTE_START + text.encode() + PASTE_END
+
+
+def as_typed(text: str) -> bytes:
+    """End moves nothing here, but without it an Enter would be a part of the same burst."""
+    return text.encode() + _END
+
+
+async def enter_at_once(driver: Driver, text: str, keys: bytes, taken: Callable[[], bool]) -> None:
+    """The `keys` of the text and Enter in one write, for a composer that was `left_alone`: the
+    wait for the echo is there to catch a person's keys, and there are none."""
 
     def staged(reading: Reading) -> bool:
         return isinstance(reading.composer, Draft) and reading.composer.matches(text)
@@ -93,7 +102,7 @@ async def paste_and_submit(driver: Driver, text: str, taken: Callable[[], bool])
         return taken() and not staged(reading)
 
     driver.claim(text)
-    driver.press(PASTE_START + text.encode() + PASTE_END + (driver.keymap().submit or b""))
+    driver.press(keys + (driver.keymap().submit or b""))
     if await driver.watch(gone, _ENTER_SECONDS[0]):
         return
     driver.loses_early_enter = True

@@ -5,7 +5,7 @@ Writes are made in order. A store that fails loses none of them, and ends nothin
 
 import asyncio
 import logging
-import uuid
+import os
 from collections import deque
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
@@ -100,7 +100,7 @@ class Journal:
         self._write(lambda: self._history.tally(id, prompt, tally))
 
     def notice(self, text: str) -> None:
-        self.add_entry(Entry(f"notice-{uuid.uuid4().hex[:12]}", "notice", text))
+        self.add_entry(Entry(f"notice-{os.urandom(6).hex()}", "notice", text))
 
     def mark(self, ids: Iterable[str], historical: bool) -> None:
         if ids := list(ids):

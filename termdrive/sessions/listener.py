@@ -4,7 +4,7 @@ import asyncio
 import hmac
 import json
 import logging
-import secrets
+import os
 from contextlib import suppress
 from dataclasses import asdict
 from typing import Any
@@ -40,7 +40,7 @@ class _Viewer:
 class Listener:
     def __init__(self, service: Service, agent: Agent) -> None:
         self._service, self._agent = service, agent
-        self._keys = (secrets.token_hex(24), secrets.token_hex(24))
+        self._keys = (os.urandom(24).hex(), os.urandom(24).hex())
         self._viewers: set[asyncio.StreamWriter] = set()
         self._requests: set[asyncio.Task[Any]] = set()
         agent.context.relay.dismiss_viewers = self._detach_viewers
@@ -64,7 +64,7 @@ class Listener:
             if hmac.compare_digest(greeting, theirs):
                 writer.write(ours)
                 op, arguments = json.loads(await reader.readline())
-                request = decode(BY_OP[op], arguments)
+                request = decode(BY_OP[op].built(), arguments)
                 if isinstance(request, View):
                     await self._view(reader, writer, request.direct)
                 else:

@@ -5,14 +5,16 @@ never change, so that any release can list and stop any other's runner. A change
 raises `WIRE`.
 """
 
+from _thread import allocate_lock
 from dataclasses import dataclass
-from typing import Any, ClassVar, Generic, TypeVar, dataclass_transform, get_args
+from typing import Any, ClassVar, Generic, Self, TypeVar, dataclass_transform, get_args
 
 from termdrive.values import Control, Dialog, Json, Model, Receipt, Status, When
 
 T = TypeVar("T")
 
 WIRE = 2
+_BUILDING = allocate_lock()
 BY_OP: "dict[str, type[Request[Any]]]" = {}
 
 
@@ -29,7 +31,17 @@ class Request(Generic[T]):
     def __init_subclass__(cls, op: str, seconds: float | None = 30) -> None:
         cls.op, cls.seconds, BY_OP[op] = op, seconds, cls
         (cls.result,) = get_args(cls.__orig_bases__[0])  # type: ignore[attr-defined]
-        dataclass(frozen=True, eq=False, repr=False)(cls)
+
+    def __new__(cls, *_: object, **__: object) -> Self:
+        return super().__new__(cls.built())
+
+    @classmethod
+    def built(cls) -> type[Self]:
+        """At first use, because to make them all would be a tenth of a command's time."""
+        with _BUILDING:
+            if "__dataclass_fields__" not in vars(cls):
+                dataclass(frozen=True, eq=False, repr=False)(cls)
+        return cls
 
     @property
     def patience(self) -> float | None:

@@ -108,7 +108,7 @@ def test_in_the_users_tmux_it_is_as_bare_side_by_side(box, terminal):
     rename = {"type": "command", "command": 'tmux rename-window -t "$TMUX_PANE" DONE'}
     told = {"type": "command", "command": 'echo "$CLAUDE_CODE_SSE_PORT $TERM" >> "$HOME/seen"'}
     hooks = {"Stop": [{"hooks": [rename, told]}]}
-    box.claude_settings(permissions={"defaultMode": "default"})
+    box.claude_settings(permissions={"disableAutoMode": "disable"})
     box.claude_settings(tui="default", preferredNotifChannel="iterm2", hooks=hooks)
     box.claude_state(messageIdleNotifThresholdMs=100)
     box.env["CLAUDE_CODE_SSE_PORT"] = str(tools.unused_port())

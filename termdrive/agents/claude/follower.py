@@ -120,5 +120,9 @@ class Follower:
         await self.catch_up()
         self.look_soon()
         await self._context.changed.until(lambda: not self._ledger.is_behind, _SAVING_SECONDS)
+        await self.read_all()
+
+    async def read_all(self) -> None:
+        await self.catch_up()
         for _ in self.reader.read_subagents():
             await asyncio.sleep(0)

@@ -1,7 +1,7 @@
 """What each of Claude's hooks means, and what we answer."""
 
 import logging
-import secrets
+import os
 import time
 from pathlib import Path
 
@@ -125,7 +125,7 @@ class HookEvents:
         return next(quoted, named[-1] if len(named) == 1 else None)
 
     async def _elicit(self, hook: Json) -> Json | None:
-        claude, id = self._claude, secrets.token_hex(4)
+        claude, id = self._claude, os.urandom(4).hex()
 
         async def respond(result: Json) -> None:
             """The form is dismissed, and the hook that reports this swaps in the real answer."""

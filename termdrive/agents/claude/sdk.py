@@ -148,7 +148,7 @@ class SdkClaude(ServedAgent):
             await self.sync()
             self._client = None
             await client.disconnect()
-        await self._follower.catch_up()
+        await self._follower.read_all()
 
     async def _restart(self) -> None:
         await self._disconnect()

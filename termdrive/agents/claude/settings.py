@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import sys
 from collections.abc import Iterator
 from contextlib import suppress
@@ -25,6 +26,7 @@ _MANAGED = {
 class Settings:
     def __init__(self, config_folder: Path, spec: Spec) -> None:
         self._keybindings = str(config_folder / "keybindings.json")
+        self._state_files = [str(f / ".claude.json") for f in (config_folder, config_folder.parent)]
         words = [part for word in spec.args for part in word.split("=", word.startswith("--"))]
         given = [value for flag, value in pairwise(words) if flag == "--settings"]
         self._sources = [
@@ -40,6 +42,16 @@ class Settings:
     @property
     def sandboxed(self) -> bool:
         return any(self._values("sandbox", "enabled"))
+
+    @property
+    def letters_are_text(self) -> bool:
+        """No key has been given another job, by vim mode or by the user's bindings."""
+        sources = (_load(source, _version(source)) for source in self._sources)
+        if any(source.get("editorMode") == "vim" for source in sources):
+            return False
+        if any(_names_vim(path, _version(path)) for path in self._state_files):
+            return False
+        return not _load(self._keybindings, _version(self._keybindings)).get("bindings")
 
     def keymap(self) -> Keymap:
         keymap = _keymap(self._keybindings, _version(self._keybindings))
@@ -65,6 +77,14 @@ def _load(source: str, version: object) -> Json:
     with suppress(OSError, ValueError, TypeError):
         return dict(json.loads(source if source.lstrip()[:1] == "{" else Path(source).read_bytes()))
     return {}
+
+
+@lru_cache(maxsize=2)
+def _names_vim(path: str, version: object) -> bool:
+    """Older versions keep it in their state, which can be too large to parse for each message."""
+    with suppress(OSError):
+        return bool(re.search(rb'"editorMode":\s*"vim"', Path(path).read_bytes()))
+    return False
 
 
 @lru_cache(maxsize=1)

@@ -1,7 +1,7 @@
 """Claude's open dialog as data: its id, whose it is, and all of it that the screen cuts off."""
 
+import os
 import time
-import uuid
 from dataclasses import dataclass, field, replace
 
 from termdrive.agents.requests import Page, page_of
@@ -21,7 +21,7 @@ class Shown:
     panel: Panel
     tool: Tool | None
     overlay: bool
-    id: str = field(default_factory=lambda: f"d-{uuid.uuid4().hex[:8]}")
+    id: str = field(default_factory=lambda: f"d-{os.urandom(4).hex()}")
     since: float = field(default_factory=lambda: time.monotonic())
     policy_failed: bool = False
 

@@ -9,7 +9,7 @@ from termdrive.agents.claude import answers, launch, plugin
 from termdrive.agents.claude.controls import Controls
 from termdrive.agents.claude.hook_events import HookEvents
 from termdrive.agents.claude.hooks import HookServer
-from termdrive.agents.claude.prose import Prose, has_paste_tags, prepare
+from termdrive.agents.claude.prose import Prose, fingerprint, has_paste_tags, prepare
 from termdrive.agents.claude.seed import Seed
 from termdrive.agents.claude.transcript import Kind, Line
 from termdrive.agents.claude.tui import ClaudeTui
@@ -59,6 +59,7 @@ class TerminalClaude(ClaudeTui):
         self._plugin, self._hooks_by_http = plugin.Plugin(context.sockets), False
         self._tags_seen = context.home.private / "claude-tags-pastes"
         self._paste_is_exact = self._closing = False
+        self._typing_is_exact, self._last_typed = True, ""
         self._last_draft: str | None = None
         self._last_panel: Panel | None = None
         self.keys_at_prompt = 0
@@ -189,7 +190,7 @@ class TerminalClaude(ClaudeTui):
                         self.report.remember(draft=await self.discard() or None)
             await end_process(pid)
         self._hooks.close()
-        await self.follower.catch_up()
+        await self.follower.read_all()
 
     # Evidence
 
@@ -201,9 +202,11 @@ class TerminalClaude(ClaudeTui):
             self.report.end(_NO_HOOKS)
         text = line.text
         short = line.kind is Kind.PROMPT and len(text) < 600 and text.count("\n") < 6
-        if short and self._paste_is_exact and has_paste_tags(text):
-            self._paste_is_exact = False
-            self._tags_seen.touch()
+        if short and has_paste_tags(text):
+            self._typing_is_exact &= fingerprint(text) != self._last_typed
+            if self._paste_is_exact:
+                self._paste_is_exact = False
+                self._tags_seen.touch()
 
     def chore(self) -> Chore | None:
         async def leave_http() -> None:
@@ -223,9 +226,16 @@ class TerminalClaude(ClaudeTui):
 
     # The editor route
 
-    def may_enter_at_once(self, prose: Prose) -> bool:
-        exact = self._paste_is_exact and prose.is_plain
-        return exact and self.driver.left_alone and not self.turn.active
+    def keys_at_once(self, prose: Prose) -> bytes | None:
+        if not (prose.is_plain and self.driver.left_alone) or self.turn.active:
+            return None
+        if self._paste_is_exact:
+            return delivery.as_pasted(prose.keyed)
+        # Only pastes get tags. A space that repeats is how a person asks for dictation.
+        if self._typing_is_exact and "  " not in prose.text and self.settings.letters_are_text:
+            self._last_typed = fingerprint(prose.text)
+            return delivery.as_typed(prose.keyed)
+        return None
 
     async def stage(self, prose: Prose) -> Prose:
         if not (self._paste_is_exact and prose.is_plain):

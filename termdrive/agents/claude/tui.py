@@ -262,13 +262,13 @@ class ClaudeTui(Agent):
 
         async with self.empty_composer(steering=message.when is When.STEER):
             prose = prepare(message.text, pastes_kept=self.keys_at_prompt != person.keys)
-            at_once, self._refused, self._last_sent = self.may_enter_at_once(prose), None, ("", "")
+            at_once, self._refused, self._last_sent = self.keys_at_once(prose), None, ("", "")
             prose = prose if at_once else await self.stage(prose)
             in_turn = self.turn.active or driver.reading.generating
             self.ledger.expect(Sent(message.id, prose, time.time(), steer=in_turn))
             self.follower.look_soon()
             if at_once:
-                await delivery.paste_and_submit(driver, prose.keyed, taken)
+                await delivery.enter_at_once(driver, prose.keyed, at_once, taken)
             else:
                 await delivery.submit(driver, taken)
             driver.claim(prose.text)  # Claude may put it back.
@@ -283,8 +283,9 @@ class ClaudeTui(Agent):
 
         await self.changed.until(has_arrived, STEP_SECONDS)
 
-    def may_enter_at_once(self, prose: Prose) -> bool:
-        return False
+    def keys_at_once(self, prose: Prose) -> bytes | None:
+        """What puts it in the composer, if Enter may follow with no look at the screen."""
+        return None
 
     async def stage(self, prose: Prose) -> Prose:
         """Put the text in the empty composer, and return it as it was put."""

@@ -146,7 +146,7 @@ class AcpOpenCode(ServedAgent):
             await self._server.client.close()
         if self._process:
             await end_subprocess(self._process)
-            self._read()
+            await self.sync()
 
     # What OpenCode calls
 

@@ -190,6 +190,7 @@ class OpenCode(ServedAgent):
             if self.busy:
                 await api.interrupt()
             await self._read()
+            await self._tallier.sync()
 
     # Following
 
