@@ -1,5 +1,6 @@
 """From `send` to the model, and from the model's last byte to `wait` returning."""
 
+import random
 import time
 from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
@@ -12,9 +13,10 @@ _WARM_UP = 3
 
 def measure(options):
     sending, waiting = defaultdict(list), defaultdict(list)
+    order = random.Random(0)
     with drivers.opened(*drivers.all_kinds(options)) as all, ThreadPoolExecutor() as pool:
         for n in range(-_WARM_UP, options.rounds):
-            for driver in all:
+            for driver in order.sample(all, len(all)):  # Each is slowed by the one before it.
                 driver.model.on("Prompt", "[[wait 0.6]]")
                 # Some peers go on sleeping after their Enter.
                 sent = pool.submit(driver.send, f"Prompt {n} of the run{driver.suffix}")

@@ -12,6 +12,7 @@ ROOT = Path(__file__).parents[1]
 
 @pytest.mark.posix
 @pytest.mark.timeout(400)
+@pytest.mark.full_for("git")
 @pytest.mark.parametrize("source", ["wheel", "git"])
 def test_a_plain_install_drives_claude_and_names_the_extra_that_it_lacks(source, tmp_path, box):
     def run(*argv, **options):

@@ -76,6 +76,7 @@ def main() -> None:
     from termdrive.sessions import runner
 
     runner.main(plan, listener, running)
+    os._exit(0)  # `stop` is waiting, and all is closed that matters.
 
 
 if __name__ == "__main__":

@@ -66,6 +66,7 @@ def test_a_long_paste_under_a_dialog_survives_whole(start, attach):
     assert session.stop().draft.strip() == long
 
 
+@pytest.mark.full_for(("opencode-v1", "script"), ("opencode-v2", "person"))
 @pytest.mark.parametrize("first", ["script", "person"])
 def test_a_persons_new_conversation_is_followed(start, attach, model, box, first):
     session = start(host="pty")

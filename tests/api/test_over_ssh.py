@@ -88,6 +88,7 @@ def test_gnu_parallel_spreads_runs_over_machines(far, box):
     assert [json.loads(line)["reply"] for line in lines.splitlines()] == ["one", "two"]
 
 
+@pytest.mark.full_for("opencode-v1")
 @pytest.mark.parametrize("start", ["claude", "opencode-v1", "opencode-v2"], indirect=True)
 def test_a_handed_off_session_goes_on_with_its_context_and_queue(start, far, cli, model, box):
     git = "git init -q && git -c user.name=a -c user.email=a@b commit -q --allow-empty -m start"

@@ -31,7 +31,7 @@ def own_command(box):
         )
 
 
-@pytest.mark.full_for("acp-v1")
+@pytest.mark.full_for("acp-v1", "opencode-v2")
 def test_the_result_counts_subagents_and_names_what_was_denied(start, box, cli, model):
     agent, *runtime = launch_of(start)
     model.on("build log", "[[agent ((say done))]] [[bash touch ran]] [[say went on]]")
@@ -73,7 +73,7 @@ def test_a_run_that_goes_on_with_a_conversation_counts_only_itself(cli, model):
     ).json
     assert model.requests[-1].prompts == ["[[say one]]", "[[say two]]"]
     assert (second["usage"]["input_tokens"], second["usage"]["output_tokens"]) == (50, 30)
-    assert 0 < second["usage"]["cost_usd"] <= first["usage"]["cost_usd"]  # That paid for a title.
+    assert 0 < second["usage"]["cost_usd"] == first["usage"]["cost_usd"]
 
 
 @pytest.mark.parametrize(

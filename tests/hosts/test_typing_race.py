@@ -8,6 +8,8 @@ import pytest
 
 from support.waiting import until
 
+pytestmark = pytest.mark.full_for("tmux-3.6a")
+
 
 @pytest.mark.timeout(900)
 def test_no_prompt_is_corrupted_and_no_key_is_lost(host, box, attach, model, rounds):

@@ -19,6 +19,11 @@ _OF_AN_OUTER_CLAUDE = (
     "CLAUDE_CODE_SESSION_ID",
     "CLAUDE_CODE_CHILD_SESSION",
 )
+# Each would be a request to the model that -p does not make.
+_NOTHING_FOR_A_PERSON = {
+    "CLAUDE_CODE_DISABLE_TERMINAL_TITLE": "1",
+    "CLAUDE_CODE_ENABLE_PROMPT_SUGGESTION": "false",
+}
 _OWN_CREDENTIALS = (
     "ANTHROPIC_AUTH_TOKEN",
     "ANTHROPIC_API_KEY",
@@ -31,7 +36,7 @@ def environment(env: Mapping[str, str], spec: Spec) -> dict[str, str]:
     result = {name: value for name, value in env.items() if name not in _OF_AN_OUTER_CLAUDE}
     if spec.unattended:  # An IDE would add its selection to the prompt, as it does not with -p.
         result.pop("CLAUDE_CODE_SSE_PORT", None)
-        result["CLAUDE_AX_SCREEN_READER"] = "0"
+        result = _NOTHING_FOR_A_PERSON | result | {"CLAUDE_AX_SCREEN_READER": "0"}
     # Left on an empty composer would open a look-alike, and start a daemon that outlives us.
     result.setdefault("CLAUDE_CODE_DISABLE_AGENT_VIEW", "1")
     return direct_to_loopback(result)

@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from termdrive.agents.opencode.client import NotFound
 from termdrive.agents.opencode.dialect import Dialect, Selection
 from termdrive.agents.opencode.messages import Said, ending_after, error_text, written_ms
-from termdrive.agents.opencode.turns import Turns
+from termdrive.agents.opencode.turns import Turns, start_of_last_turn
 from termdrive.agents.protocol import Context
 from termdrive.agents.requests import Request
 from termdrive.core.message import (
@@ -241,6 +241,8 @@ class Mirror:
             sent.written_at, sent.since = message.written_at, time.monotonic()
 
     def _advance(self, heard: list[Said]) -> None:
+        if self.running:  # How this turn ends is read from all of it, whoever began it.
+            heard = heard[: start_of_last_turn(heard) or 0]
         for said in heard:
             if said.id in self.sent or (not said.done and not self._quiet):
                 break

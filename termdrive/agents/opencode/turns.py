@@ -8,6 +8,11 @@ from termdrive.core.turn import Turn
 from termdrive.values import Outcome
 
 
+def start_of_last_turn(messages: list[Said]) -> int | None:
+    starts = (n for n, said in enumerate(messages) if said.role == "user" or said.reports)
+    return max(starts, default=None)
+
+
 class Turns:
     def __init__(self, turn: Turn) -> None:
         self._turn = turn
@@ -23,8 +28,8 @@ class Turns:
 
     def rest(self, messages: list[Said]) -> None:
         """The last turn may be a person's, a wake-up, or too short to have been seen running."""
-        starts = [n for n, said in enumerate(messages) if said.role == "user" or said.reports]
-        later = messages[max(starts, default=-1) + 1 :]
+        start = start_of_last_turn(messages)
+        later = messages if start is None else messages[start + 1 :]
         is_new = later and later[-1].created > self._closed_until
         if is_new and (ending := ending_after(later, idle=True)):
             self._note_work([said for said in messages if said.created > self._closed_until])

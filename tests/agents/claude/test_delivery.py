@@ -3,9 +3,9 @@
 import json
 import os
 import signal
+import string
 import sys
 import threading
-from pathlib import Path
 
 import pytest
 
@@ -74,14 +74,21 @@ def test_what_claude_would_act_on_arrives_as_words_and_the_receipt_says_how(box,
     assert session.status().mode == "default"
 
 
-def test_a_signed_in_account_never_gets_a_paste(box, model):
+@pytest.mark.posix
+def test_a_signed_in_account_never_gets_a_paste(box, lossy, model):
     box.claude_state(oauthAccount={"emailAddress": "someone@example.com"})
     session = box.start(host="pty")
-    used = Path(session._link.load().run.sockets, "editor")
-    before = used.stat().st_mtime_ns
-    session.ask("short and plain", timeout=30)
-    assert used.stat().st_mtime_ns > before
-    assert model.prompts == ["short and plain"]
+    (lossy / "drop").write_bytes(b"\x1b[200~")
+    texts = [
+        "first",
+        "x" + string.punctuation + " :smile: @",
+        "1 is " + "word " * 78 + "end",
+        "a  b",
+    ]
+    for text in texts:
+        assert session.send(text).wait(30).text == "Noted."
+    assert (lossy / "drop").exists()
+    assert model.prompts == texts
 
 
 @pytest.mark.posix
@@ -202,6 +209,7 @@ def test_vim_mode_takes_messages_in_normal_mode(box, model, attach):
     person.sees("INSERT")
     person.type("\x1b")
     until(lambda: "INSERT" not in session.screen())
-    for text in ("dd plain", "two\nlines"):
+    texts = ["dd plain", "dd again", "two\nlines"]
+    for text in texts:
         session.ask(text, timeout=30)
-    assert model.prompts == ["dd plain", "two\nlines"]
+    assert model.prompts == texts

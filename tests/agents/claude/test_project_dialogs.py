@@ -12,6 +12,8 @@ from support import tools
 from support.day import SLOW_SERVER, both_runtimes, slow_server
 from support.waiting import answer, dialog_of, said, throughout, until
 
+pytestmark = pytest.mark.full_for(tools.OLDER_CLAUDE)
+
 
 @pytest.mark.parametrize("name", ["my job", "a very long name " * 9], ids=["short", "long"])
 def test_a_named_session_behaves_like_any_other(box, version, name):

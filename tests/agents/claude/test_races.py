@@ -8,9 +8,10 @@ import psutil
 import pytest
 
 import termdrive
+from support import tools
 from support.waiting import dialog_of, said, until
 
-pytestmark = pytest.mark.timeout(1500)
+pytestmark = [pytest.mark.timeout(1500), pytest.mark.full_for(tools.OLDER_CLAUDE)]
 
 
 @pytest.mark.parametrize("action", ["steer", "mode"])

@@ -7,8 +7,12 @@ import threading
 import pytest
 
 import termdrive
+from support import tools
 from support.day import REFUSING_HOOK, bind, both_runtimes
 from support.waiting import answer, dialog_of, throughout, until
+
+pytestmark = pytest.mark.full_for(tools.OLDER_CLAUDE)
+
 
 SANDBOX = {"enabled": True, "enableWeakerNestedSandbox": True}
 

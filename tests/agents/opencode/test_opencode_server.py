@@ -166,6 +166,7 @@ def test_acp_leaves_no_port_open_without_a_password(start):
         assert httpx.get(f"{url}/api/session", trust_env=False).status_code == 401
 
 
+@pytest.mark.full_for(("acp", "opencode-v1"))
 @pytest.mark.parametrize("runtime", ["server", "acp"])
 @pytest.mark.parametrize("mode", ["bypassPermissions", "dontAsk", "acceptEdits"])
 def test_a_mode_grants_no_more_than_it_and_the_config_both_allow(start, box, runtime, mode):

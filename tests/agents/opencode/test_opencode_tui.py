@@ -4,7 +4,10 @@ import pytest
 
 from support.waiting import dialog_of, said, until
 
-pytestmark = pytest.mark.parametrize("start", ["opencode-v1", "opencode-v2"], indirect=True)
+pytestmark = [
+    pytest.mark.parametrize("start", ["opencode-v1", "opencode-v2"], indirect=True),
+    pytest.mark.full_for("opencode-v1"),
+]
 
 
 def test_a_draft_at_the_home_screen_survives_a_message_and_a_resume(start, attach, box, model):
