@@ -13,6 +13,8 @@ RUNTIMES = {
     "codex": ("server",),
 }
 """Each agent's runtimes, the default first."""
+WITHOUT_A_UI = {"sdk": "claude_agent_sdk", "acp": "acp"}
+"""These runtimes, and the module that each needs."""
 MODES = ("default", "acceptEdits", "plan", "auto", "dontAsk", "bypassPermissions")
 CLAUDE_EFFORTS = ("low", "medium", "high", "xhigh", "max")
 CHOICES = {

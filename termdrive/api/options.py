@@ -11,14 +11,20 @@ from termdrive.errors import Unsupported, UsageError
 from termdrive.extras import require
 from termdrive.home import Home
 from termdrive.memory import Memory
-from termdrive.spec import CHOICES, CLAUDE_EFFORTS, MODES, RUNTIMES, Spec, find_choice, one_of
+from termdrive.spec import (
+    CHOICES,
+    CLAUDE_EFFORTS,
+    MODES,
+    RUNTIMES,
+    WITHOUT_A_UI,
+    Spec,
+    find_choice,
+    one_of,
+)
 from termdrive.values import Json
 
 if TYPE_CHECKING:
     from termdrive.agents.command_line import Invocation
-
-_EXTRAS = {"sdk": "claude_agent_sdk", "acp": "acp"}
-"""The runtimes with no TUI, and the module that each needs."""
 
 
 class LaunchOptions(TypedDict, total=False):
@@ -154,8 +160,8 @@ def _checked(spec: Spec) -> Spec:
         if (spec.agent, spec.runtime) != ("opencode", "server"):
             raise UsageError("--server-url is only for OpenCode's server runtime; leave it out.")
         spec = replace(spec, server_url=check_origin(spec.server_url))
-    if spec.runtime in _EXTRAS:
-        require(spec.runtime, _EXTRAS[spec.runtime])
+    if spec.runtime in WITHOUT_A_UI:
+        require(spec.runtime, WITHOUT_A_UI[spec.runtime])
     if spec.runtime == "terminal" and spec.host == "none":
         raise UsageError("Claude's terminal needs a host; use --host pty, or --runtime sdk.")
-    return replace(spec, host="none") if spec.runtime in _EXTRAS else spec
+    return replace(spec, host="none") if spec.runtime in WITHOUT_A_UI else spec

@@ -23,7 +23,7 @@ from termdrive.hosts.shims import unwrap
 from termdrive.sessions import lifecycle
 from termdrive.sessions.requests import Set
 from termdrive.sessions.store import Store, StoredSession
-from termdrive.spec import is_a_name
+from termdrive.spec import WITHOUT_A_UI, is_a_name
 from termdrive.values import Effect, Status
 
 _NOT_FLAGS = ("args", "env", "start_timeout")
@@ -56,6 +56,10 @@ def stand_in(agent: str, words: Sequence[str]) -> Ending:
         _hand_over(agent, options, parts, word, warn=True)
     options["args"] = [word for part in parts for word in part.words]
     order = specify(agent, options, as_bare=True)
+    if order.spec.runtime in WITHOUT_A_UI:
+        raise UsageError(
+            f"The {order.spec.runtime} runtime has no UI; use `termdrive start {agent}`."
+        )
     found = order.conversation(options)
     if order.asked.conversation is not None and not (found or order.asked.opening):
         _hand_over(agent, options, parts, "no such conversation")

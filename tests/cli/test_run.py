@@ -88,6 +88,12 @@ def test_a_command_is_waited_for_and_gives_its_reply(start, box, cli):
     assert (done["reply"], done["usage"]["input_tokens"]) == ("hello you", 100)
 
 
+@pytest.mark.parametrize("start", ["codex"], indirect=True)
+def test_codex_runs_its_review_and_names_the_commands_that_it_has(start, cli):
+    assert "no findings" in cli("run", "codex", "/review [[say no findings]]", "--command").stdout
+    assert "compact, review" in cli("run", "codex", "/init", "--command", code=1).stderr
+
+
 def test_a_command_that_is_waited_for_ends_as_a_message_does(box, cli):
     own_command(box)
     (box.project / ".claude/commands/risky.md").write_text("[[bash touch other]]")

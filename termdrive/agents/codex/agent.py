@@ -36,6 +36,7 @@ from termdrive.values import (
 _EFFORTS = ["none", "minimal", "low", "medium", "high", "xhigh", "max", "ultra"]
 _NOTICE_SECONDS = 2
 _TOKEN_VARIABLE = "TERMDRIVE_CODEX_TOKEN"
+_NO_NAME, _LONGEST_NAME = "termdrive", 80
 _NO_SUCH_METHOD = -32601
 
 
@@ -44,6 +45,7 @@ class Codex(ServedAgent):
         {
             Capability.STEER,
             Capability.CONTROLS,
+            Capability.COMMANDS,
             Capability.COMPACT,
             Capability.ROLLBACK,
             Capability.TUI,
@@ -56,7 +58,7 @@ class Codex(ServedAgent):
         self._server = AppServer(context, self._take)
         self._tallier = Tallier(context.report)
         self._thread = ""
-        self._turn_id = ""
+        self._turn_id, self._is_nameless = "", False
         self._first_prompt: dict[str, str] = {}
         self._calls: dict[str, Entry] = {}
         self._asked_by: dict[str, str] = {}
@@ -115,11 +117,13 @@ class Codex(ServedAgent):
         self._enter(opened)
         if not memory.conversation:
             # Until it has a name or a turn, a thread is not saved, and no TUI can open it.
-            await self._call("thread/name/set", name=self.spec.title or "termdrive")
+            await self._call("thread/name/set", name=self.spec.title or _NO_NAME)
             self.report.remember(conversation=self._thread)
 
     def _enter(self, opened: Json) -> None:
         self._thread, self._sandbox = opened["thread"]["id"], opened["sandbox"]
+        self._is_nameless = not self.spec.title and opened["thread"]["name"] in (None, _NO_NAME)
+        self._is_nameless &= not opened["thread"]["preview"]
         self.model, self.effort = opened["model"], opened["reasoningEffort"]
         self.mode = modes.name_of(opened["approvalPolicy"], self._sandbox, self.mode)
 
@@ -133,7 +137,7 @@ class Codex(ServedAgent):
             elif id != self._thread:
                 await self.changed.until(lambda: not self.turn.active, None)
                 if not (thread["name"] or thread["preview"]):
-                    await call("thread/name/set", threadId=id, name=self.spec.title or "termdrive")
+                    await call("thread/name/set", threadId=id, name=self.spec.title or _NO_NAME)
                 left, opened = (
                     self._thread,
                     await call("thread/resume", threadId=id, excludeTurns=True),
@@ -252,6 +256,9 @@ class Codex(ServedAgent):
         self.report.add_entry(entry)
         if is_prompt:
             self._tallier.prompt = entry.id
+        if is_prompt and self._is_nameless and (words := " ".join(entry.text[:200].split())):
+            self._is_nameless = False  # Codex's picker shows a thread with no name by these words.
+            self.report.background(self._call("thread/name/set", name=words[:_LONGEST_NAME]))
         id: str = item.get("clientId") or ""
         if id not in [message.id for message in self.queue.written()]:
             return None
@@ -355,6 +362,19 @@ class Codex(ServedAgent):
         # Another provider's model is not in Codex's catalog.
         unlisted = self.model and not any(model.current for model in listed)
         return [Model(self.model or "", current=True), *listed] if unlisted else listed
+
+    async def command(self, name: str, arguments: str) -> str:
+        if name != "review":
+            raise TermdriveError(
+                f"Codex has no command /{name} outside its TUI; it has: compact, review."
+            )
+        self.require_idle()
+        before, custom = self.turn.count, {"type": "custom", "instructions": arguments}
+        await self._call(
+            "review/start", target=custom if arguments else {"type": "uncommittedChanges"}
+        )
+        await self.changed.until(lambda: self.busy or self.turn.count > before, ANSWER_SECONDS)
+        return ""
 
     async def compact(self) -> str:
         self.require_idle()

@@ -78,7 +78,6 @@ def test_what_claude_would_act_on_arrives_as_words_and_the_receipt_says_how(box,
 def test_a_signed_in_account_never_gets_a_paste(box, lossy, model):
     box.claude_state(oauthAccount={"emailAddress": "someone@example.com"})
     session = box.start(host="pty")
-    (lossy / "drop").write_bytes(b"\x1b[200~")
     texts = [
         "first",
         "x" + string.punctuation + " :smile: @",
@@ -87,7 +86,9 @@ def test_a_signed_in_account_never_gets_a_paste(box, lossy, model):
     ]
     for text in texts:
         assert session.send(text).wait(30).text == "Noted."
-    assert (lossy / "drop").exists()
+    keys = (lossy / "keys").read_text()
+    assert "\x1b[200~" not in keys
+    assert [text in keys for text in texts] == [False, True, True, False]  # The rest: by editor.
     assert model.prompts == texts
 
 
