@@ -38,6 +38,8 @@ class Invocation:
     out_of_reach: str | None = None
     """The word with which the agent would start a session that termdrive cannot drive."""
     unknown: str | None = None
+    own_policy: str | None = None
+    """The word that says what the agent may do, which a mode of ours would overrule."""
     opening: list[str] = field(default_factory=list)
     """For the agent too, but only once."""
 
@@ -56,7 +58,7 @@ class Grammar:
         self.commands = frozenset(commands.split())
 
     def parse(
-        self, words: Sequence[str], ask_for_help: Callable[[], str] = str, ours: Iterable[str] = ()
+        self, words: Sequence[str], ask_for_help: Callable[[], str] = str, ours: Sequence[str] = ()
     ) -> list[Part]:
         """A later release has more options and commands, so in doubt its `--help` decides.
 
@@ -66,7 +68,9 @@ class Grammar:
         while rest:
             word = rest.pop(0)
             if word == "--":
-                if rest and not _LOOKS_LIKE_A_FLAG.fullmatch(rest[0]):
+                # After our own options alone, it sets the agent's apart. Else it ends them.
+                after_ours = all(part.flag in ours for part in parts)
+                if rest and not (after_ours and _LOOKS_LIKE_A_FLAG.fullmatch(rest[0])):
                     first, *others = rest
                     return [
                         *parts,
@@ -106,6 +110,10 @@ class Arguments(Protocol):
     """Each agent's `arguments` module."""
 
     GRAMMAR: Grammar
+    FLAGS: dict[str, str]
+    """The agent's own flag for a launch option, where it has one."""
+    WORKING: tuple[str, ...]
+    """The subcommands that set the model to work."""
 
     def interpret(self, parts: list[Part]) -> Invocation: ...
 

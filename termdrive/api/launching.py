@@ -31,13 +31,13 @@ def first_memory(order: Order, options: LaunchOptions) -> Memory:
     raise TermdriveError(f"{order.spec.agent} has no such conversation; check its arguments.")
 
 
-def first_prompt(order: Order) -> Step:
+def first_prompt(order: Order, id: str | None = None) -> Step:
     """It is a message like any other, and so goes once."""
     text = order.asked.prompt and check_prompt(order.asked.prompt)
 
     def store_it(store: Store, stored: StoredSession) -> None:
         if text:
-            store.put_message(stored.key, Receipt(new_id(), text))
+            store.put_message(stored.key, Receipt(id or new_id(), text))
 
     return store_it
 
@@ -76,9 +76,11 @@ def launch(
     return Link(store.home, stored.key, stored.name)
 
 
-def free_name(store: Store, spec: Spec) -> str:
+def free_name(store: Store, spec: Spec, wanted: str | None = None) -> str:
     """After its folder. A run leaves the plain name to a session that will be addressed by it."""
-    plain = unicodedata.normalize("NFKD", os.path.basename(spec.cwd)).encode("ascii", "ignore")
+    plain = unicodedata.normalize("NFKD", wanted or os.path.basename(spec.cwd)).encode(
+        "ascii", "ignore"
+    )
     stem = re.sub(r"[^\w.-]+", "-", plain.decode()).strip("._-")[:_LONGEST_STEM] or spec.agent
     if spec.unattended:
         stem = f"{stem}-run-{os.urandom(3).hex()}"

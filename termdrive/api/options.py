@@ -26,6 +26,8 @@ from termdrive.values import Json
 if TYPE_CHECKING:
     from termdrive.agents.command_line import Invocation
 
+_LIMITS = {"mode": ("plan", "dontAsk"), "permissions": ("ask", "reject")}
+
 
 class LaunchOptions(TypedDict, total=False):
     """The flags of `termdrive start`. What is left out comes from the profile, then the config."""
@@ -105,11 +107,6 @@ def specify(
         own.GRAMMAR.parse(a or (), ask_for_help) for a in (profile.args, options.get("args"))
     )
     asked = own.interpret([*usual, *given])
-    if word := asked.not_interactive or asked.out_of_reach:
-        raise UsageError(
-            f"termdrive cannot drive {agent} with {word}; leave that out, or run "
-            f"`termdrive {agent}` with it, which hands over to {agent} itself."
-        )
     values: dict[str, Any] = {
         "cwd": ".",
         "runtime": settings.runtime if settings.runtime in RUNTIMES[agent] else RUNTIMES[agent][0],
@@ -117,7 +114,7 @@ def specify(
         **(inherited or {}),
         **{key: value for key, value in asdict(profile).items() if value and key != "agent"},
         **own.interpret(usual).settings,
-        **{key: value for key, value in options.items() if value is not None},
+        **_given(options),
         **own.interpret(given).settings,
         **({"args": asked.args} if usual or given else {}),
     }
@@ -128,7 +125,12 @@ def specify(
     values["cwd"] = os.path.abspath(os.path.expanduser(values["cwd"]))
     if agent == "claude" and (options.get("effort") or profile.effort) and not as_bare:
         values["effort"] = one_of("effort", values["effort"], CLAUDE_EFFORTS)  # Or it is ignored.
-    if mode := values.get("mode"):
+    if not as_bare and sum(not part.flag for part in given) > 1 and agent == "claude":
+        raise UsageError("The agent's arguments hold several prompts; put one in quotes.")
+    _refuse_conflicts(agent, values["runtime"], asked, {"mode": profile.mode, **_given(options)})
+    if asked.own_policy and "mode" not in asked.settings:
+        values["mode"] = None
+    elif mode := values.get("mode"):
         own_modes = agent == "opencode"  # Its agents, such as build and plan, are modes too.
         values["mode"] = (
             (find_choice(mode, MODES) or mode) if own_modes else one_of("mode", mode, MODES)
@@ -142,6 +144,25 @@ def specify(
     if not as_bare:
         own.check(spec, own.GRAMMAR.parse([*spec.args, *asked.opening], ask_for_help))
     return Order(spec, asked)
+
+
+def _given(options: LaunchOptions) -> Json:
+    return {key: value for key, value in options.items() if value is not None}
+
+
+def _refuse_conflicts(agent: str, runtime: str, asked: "Invocation", chosen: Json) -> None:
+    """Neither a limit of ours nor one of the agent's may quietly give way to the other."""
+    if word := asked.not_interactive or (runtime not in WITHOUT_A_UI and asked.out_of_reach):
+        raise UsageError(
+            f"termdrive cannot drive {agent} with {word}; leave that out, or run "
+            f"`termdrive {agent}` with it, which hands over to {agent} itself."
+        )
+    if asked.own_policy and chosen["mode"]:
+        raise UsageError(f"A mode would overrule {asked.own_policy}; give only one of them.")
+    for key, limits in _LIMITS.items():
+        ours = find_choice(chosen.get(key) or "", limits)
+        if ours and asked.settings.get(key, ours) != ours:
+            raise UsageError(f"The agent's arguments would overrule --{key} {ours}; give only one.")
 
 
 def _checked(spec: Spec) -> Spec:

@@ -62,8 +62,10 @@ class Run:
         link = self._launch(agent)
         try:
             message = self._converse(link, text, is_command)
+            self._stop(link)
         except BaseException as caught:
             error = self._explained(caught)
+            self._stop(link)
             self._finish(link, error)
             raise error from None
         self._finish(link, None)
@@ -123,8 +125,19 @@ class Run:
             return SessionExited(f"{str(error).partition('; `termdrive resume')[0]}.")
         return error
 
-    def _finish(self, link: Link, error: BaseException | None) -> None:
+    def _stop(self, link: Link) -> None:
+        if self._message:
+            self.result = asdict(self._message.receipt) | {"error": None}
         life.stop(link, _HURRIED_STOP_SECONDS if self._deadline.left == 0 else None)
+
+    def conclude(self, **ending: object) -> Json:
+        """The result with the caller's own last word on it, in the artifacts too."""
+        self.result |= ending
+        if self._folder:
+            artifacts.write(self._folder / "result.json", [json.dumps(self.result)])
+        return self.result
+
+    def _finish(self, link: Link, error: BaseException | None) -> None:
         try:
             if self._follower:
                 self._follower.join()

@@ -1,37 +1,35 @@
 """`termdrive claude` and its like: the agent's own command, with a session behind it."""
 
 import json
-import os
-import signal
-import subprocess
 import sys
 from collections.abc import Sequence
-from dataclasses import replace
-from typing import Any, NamedTuple, NoReturn, cast
+from contextlib import suppress
+from dataclasses import asdict, replace
+from typing import Any, NamedTuple, cast
 
 from termdrive import agents, config
-from termdrive.agents.command_line import Part, first_of
+from termdrive.agents.command_line import Part, first_of, words_of
 from termdrive.api import life
 from termdrive.api.folders import is_in
-from termdrive.api.launching import first_memory, first_prompt, launch
+from termdrive.api.handing_over import hand_over
+from termdrive.api.launching import first_memory, first_prompt, free_name, launch
 from termdrive.api.link import Link, status_without_runner
-from termdrive.api.message import send
-from termdrive.api.options import LaunchOptions, Order, help_source, program_of, specify
+from termdrive.api.message import Message, find, new_id, send
+from termdrive.api.options import LaunchOptions, Order, help_source, specify
 from termdrive.errors import TermdriveError, UsageError
 from termdrive.home import Home
-from termdrive.hosts.shims import unwrap
 from termdrive.sessions import lifecycle
 from termdrive.sessions.requests import Set
 from termdrive.sessions.store import Store, StoredSession
-from termdrive.spec import WITHOUT_A_UI, is_a_name
+from termdrive.spec import WITHOUT_A_UI, Spec, is_a_name
 from termdrive.values import Effect, Status
 
 _NOT_FLAGS = ("args", "env", "start_timeout")
 _OURS = [
     f"--{key.replace('_', '-')}" for key in LaunchOptions.__annotations__ if key not in _NOT_FLAGS
 ]
-_LIMITS = ("mode", "permissions", "questions", "thinking_budget", "sdk_options", "server_url")
 _SETTINGS = ("model", "effort", "mode")
+_KEPT = (*_SETTINGS, "title", "profile", "permissions", "questions", "server_url")
 
 
 class Ending(NamedTuple):
@@ -45,15 +43,16 @@ def stand_in(agent: str, words: Sequence[str]) -> Ending:
     options, parts = _take_apart(agent, words)
     asked = agents.arguments(agent).interpret(parts)
     if asked.not_interactive:
-        _hand_over(agent, options, parts, asked.not_interactive)
+        hand_over(agent, options, parts, asked.not_interactive)
     if not (sys.stdin.isatty() and sys.stdout.isatty()):
         if options.keys() & {"host", "runtime", "title"} or (
             options.get("name") and not asked.prompt
         ):
             raise TermdriveError(f"That needs a terminal; use `termdrive start {agent}`.")
-        _hand_over(agent, options, parts, "no terminal")
+        hand_over(agent, options, parts, "no terminal")
     if word := asked.out_of_reach or asked.unknown:
-        _hand_over(agent, options, parts, word, warn=True)
+        life.warn(f"With {word}, {agent} runs by itself, and termdrive cannot reach it.")
+        hand_over(agent, options, parts, word)
     options["args"] = [word for part in parts for word in part.words]
     order = specify(agent, options, as_bare=True)
     if order.spec.runtime in WITHOUT_A_UI:
@@ -62,7 +61,7 @@ def stand_in(agent: str, words: Sequence[str]) -> Ending:
         )
     found = order.conversation(options)
     if order.asked.conversation is not None and not (found or order.asked.opening):
-        _hand_over(agent, options, parts, "no such conversation")
+        hand_over(agent, options, parts, "no such conversation")
     known = _session_with(agent, found.conversation if found else None, options.get("name"))
     return _return_to(known, order, options) if known else _begin(order, options)
 
@@ -71,17 +70,20 @@ def _take_apart(agent: str, words: Sequence[str]) -> tuple[LaunchOptions, list[P
     """A flag that both have is the agent's, which means the same by it, except for a profile."""
     grammar, options = agents.arguments(agent).GRAMMAR, dict[str, Any]()
     ours, parts = [flag for flag in _OURS if flag not in grammar.takes], list[Part]()
-    for part in grammar.parse(words, help_source(agent, cast(LaunchOptions, options)), ours):
+    for part in grammar.parse(words, help_source(agent, cast(LaunchOptions, options)), _OURS):
         is_ours = part.flag in ours
         if part.flag == "--profile" and not is_ours:
             is_ours = part.value in config.load(Home.find().config).profiles
         if not is_ours:
-            parts.append(part)
+            # With ours gone from between them, an option could swallow the prompt.
+            open_ended = parts and grammar.takes.get(parts[-1].flag) in ("[]", "...")
+            is_exposed = options and open_ended and not part.flag and len(part.words) == 1
+            parts.insert(0 if is_exposed else len(parts), part)
         elif part.value is None:
             raise UsageError(f"{part.flag} needs a value; see `termdrive start --help`.")
         else:
             options[part.flag[2:].replace("-", "_")] = part.value
-    if named := first_of(parts, "--name"):
+    if named := first_of(parts, "-n --name"):
         options["name" if is_a_name(named.value or "") else "title"] = named.value
     try:
         for key in options.keys() & {"thinking_budget", "sdk_options"}:
@@ -89,29 +91,6 @@ def _take_apart(agent: str, words: Sequence[str]) -> tuple[LaunchOptions, list[P
     except (ValueError, TypeError):
         raise UsageError("--thinking-budget takes a number, and --sdk-options an object.") from None
     return cast(LaunchOptions, options), parts
-
-
-def _hand_over(
-    agent: str, options: LaunchOptions, parts: list[Part], cause: str, warn: bool = False
-) -> NoReturn:
-    for key in options.keys() & _LIMITS:
-        raise UsageError(
-            f"With {cause}, {agent} runs by itself and would ignore --{key.replace('_', '-')}; "
-            f"use its own flag for that, or `termdrive run {agent}`."
-        )
-    program, env = program_of(agent, options)
-    if warn:
-        life.warn(f"With {cause}, {agent} runs by itself, and termdrive cannot reach it.")
-    if folder := options.get("cwd"):
-        os.chdir(os.path.expanduser(folder))
-    argv = unwrap([program, *(word for part in parts for word in part.words)], env)
-    if sys.platform == "win32":
-        signal.signal(signal.SIGINT, lambda *_: None)  # The agent gets it too, and decides.
-        sys.exit(subprocess.call(argv, env=env))
-    else:
-        for number in (signal.SIGPIPE, signal.SIGXFSZ):  # Python ignores these, and so would it.
-            signal.signal(number, signal.SIG_DFL)
-        os.execve(program, argv, env)
 
 
 def _session_with(agent: str, conversation: str | None, name: str | None) -> StoredSession | None:
@@ -128,15 +107,35 @@ def _session_with(agent: str, conversation: str | None, name: str | None) -> Sto
 
 
 def _begin(order: Order, options: LaunchOptions) -> Ending:
-    from termdrive.api.attaching import window_for
-
     _forget_those_quit(order)
-    memory, window = first_memory(order, options), window_for(order.spec)
-    link = launch(order.spec, options, memory=memory, prepare=first_prompt(order), window=window)
+    with Store(Home.find()) as store:
+        name = options.get("name")
+        # The agent allows a name twice. One that a running session has would mislead a script.
+        is_taken = name and order.asked.opening and not store.is_free(name)
+        if name and is_taken and not lifecycle.is_live(store.named(name)):
+            options = options | {"name": free_name(store, order.spec, name)}
+            life.warn(f"An earlier session is {name!r}, so this one is {options['name']!r}.")
+    memory, window, id = first_memory(order, options), _window_for(order.spec), new_id()
+    link = launch(
+        order.spec, options, memory=memory, prepare=first_prompt(order, id), window=window
+    )
     ending = _show(link, bool(window))
-    if ending.exit_status is not None and ending.status.conversation is None:
-        life.remove(link)  # It never began, so there is nothing to come back to.
+    if ending.exit_status is not None and not _has_begun(link, 0):
+        _withdraw(link, id)
+        ending = ending._replace(status=life.status(link))
+        if not (ending.status.pending or ending.status.conversation):
+            life.remove(link)
     return ending
+
+
+def _has_begun(link: Link, after: int) -> bool:
+    return any(event.get("state") in ("idle", "busy") for event in life.events(link, after, False))
+
+
+def _withdraw(link: Link, id: str) -> None:
+    """The person will give that command again, and its prompt must go only once."""
+    with suppress(TermdriveError):
+        Message(link, find(link, id)).cancel()
 
 
 def _forget_those_quit(order: Order) -> None:
@@ -150,26 +149,47 @@ def _forget_those_quit(order: Order) -> None:
 
 
 def _return_to(known: StoredSession, order: Order, options: LaunchOptions) -> Ending:
-    from termdrive.api.attaching import window_for
-
-    link, spec = Link(Home.find(), known.key, known.name), order.spec
+    link, id = Link(Home.find(), known.key, known.name), new_id()
     if lifecycle.is_live(known):
         _join(link, known, order)
         return _show(link, is_starting=False)
-    # As when bare, only this command line lets tools run unasked.
-    mode = None if known.spec.mode == "bypassPermissions" else known.spec.mode
-    kept = {"model": known.spec.model, "effort": known.spec.effort, "mode": mode}
-    kept["title"] = known.spec.title
-    spec = replace(spec, **cast(Any, {key: getattr(spec, key) or kept[key] for key in kept}))
+    spec = _reopened(known.spec, order, options)
     with link.opened() as (store, stored), store.transaction():
         store.save(known.key, spec=spec, memory=replace(stored.memory, opening=order.asked.opening))
-        first_prompt(order)(store, stored)
-    life.resume(link, window=(window := window_for(spec)))
-    return _show(link, bool(window))
+        first_prompt(order, id)(store, stored)
+        mark = store.last_event(known.key)
+    try:
+        life.resume(link, window=(window := _window_for(spec)))
+        exit_status = _show(link, bool(window)).exit_status
+    finally:
+        if not (lifecycle.is_live(link.load()) or _has_begun(link, mark)):
+            _withdraw(link, id)
+            with link.opened() as (store, stored):
+                store.save(known.key, spec=known.spec, memory=replace(stored.memory, opening=[]))
+    return Ending(exit_status, life.status(link))
+
+
+def _reopened(before: Spec, order: Order, options: LaunchOptions) -> Spec:
+    """It keeps what it had, except that only this command line can let tools run unasked."""
+    own = agents.arguments(before.agent)
+    kept = {key: value for key, value in asdict(before).items() if key in _KEPT}
+    kept = {
+        key: value for key, value in kept.items() if value not in ("bypassPermissions", "allow")
+    }
+    anew = {part.flag for part in own.GRAMMAR.parse(order.spec.args)}
+    earlier = [
+        part
+        for part in own.GRAMMAR.parse(own.interpret(own.GRAMMAR.parse(before.args)).args)
+        if part.flag not in anew and not own.interpret([part]).settings
+    ]
+    spec = specify(before.agent, options, kept, as_bare=True).spec
+    return replace(spec, args=[*words_of(earlier), *order.spec.args])
 
 
 def _join(link: Link, known: StoredSession, order: Order) -> None:
     spec, advice = order.spec, f"`termdrive attach {link.name}` joins it as it is"
+    if known.memory.owner:
+        raise TermdriveError(f"That conversation belongs to the run {link.name!r}; {advice}.")
     policies = [k for k in ("permissions", "questions") if getattr(spec, k) != "ask"]
     differs = any(getattr(spec, key) != getattr(known.spec, key) for key in policies)
     if differs or spec.args not in ([], known.spec.args) or "--" in order.asked.opening:
@@ -188,6 +208,12 @@ def _join(link: Link, known: StoredSession, order: Order) -> None:
             raise TermdriveError(f"The {result.name} was not set ({result.detail}); {advice}.")
     if order.asked.prompt:
         send(link, order.asked.prompt, timeout=0)
+
+
+def _window_for(spec: Spec) -> tuple[int, int] | None:
+    from termdrive.api.attaching import window_for
+
+    return window_for(spec)
 
 
 def _show(link: Link, is_starting: bool) -> Ending:

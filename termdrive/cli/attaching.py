@@ -29,7 +29,7 @@ def take_leave(exit_status: int | None, status: Status) -> int:
         return 0
     if exit_status:
         complain(status.error or f"The runner of {name} was killed.")
-    if status.conversation:
+    if status.conversation or status.pending:
         held = f", with {len(status.pending)} pending" if status.pending else ""
         complain(f"{name} has exited{held}; `termdrive attach {name}` reopens it.")
     return exit_status

@@ -1,5 +1,6 @@
 """Commands that send, wait and answer."""
 
+import difflib
 import sys
 from typing import Annotated
 
@@ -32,7 +33,8 @@ def send_(
 
     Example: termdrive send api "Also update the docs" --when steer"""
     if text is None:
-        if name is None or name.lower() in (status.name.lower() for status in termdrive.ls()):
+        names = [status.name.lower() for status in termdrive.ls()]
+        if name is None or difflib.get_close_matches(name[:80].lower(), names, cutoff=0.75):
             raise termdrive.UsageError("Give the text to send; see `termdrive send --help`.")
         text, name = str(name), None
     session, text, deadline = termdrive.connect(name), prompt_text(text), Deadline(timeout)

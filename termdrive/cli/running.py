@@ -38,10 +38,11 @@ def run(
         if piped:
             piped.require_nothing_missed()
     except BaseException as error:
-        vars(error)["data"] = going.result
+        vars(error)["data"] = going.conclude(**failed_result(going.result, error))
         raise
+    result = going.conclude(exit_code=0)
     if as_json:
-        print_json(going.result | {"exit_code": 0})
+        print_json(result)
 
 
 def failed_result(so_far: Json | None, error: BaseException) -> Json:

@@ -7,9 +7,10 @@ import subprocess
 import pytest
 
 from support import tools
-from termdrive import agents
-from termdrive.agents.claude.arguments import for_launch
+from termdrive import UsageError, agents
+from termdrive.agents.claude.arguments import for_launch, for_sdk
 from termdrive.agents.command_line import LATEST
+from termdrive.api.options import specify
 from termdrive.spec import Spec
 
 LATER_HELP = """Options:
@@ -34,6 +35,8 @@ def asked(line):
         ("claude --add-dir a 'fix it'", {"prompt": None}),
         ("claude --add-dir a -- 'fix it'", {"prompt": "fix it", "args": ["--add-dir", "a"]}),
         ("claude -- '- a list'", {"prompt": "- a list"}),
+        ("claude -c -- --help", {"prompt": "--help", "not_interactive": None}),
+        ("codex one two", {"not_interactive": "two"}),
         ("claude -- --verbose", {"prompt": None, "args": ["--verbose"]}),
         ("claude --system-prompt -p go", {"prompt": "go", "not_interactive": None}),
         ("claude -cp go", {"not_interactive": "-p"}),
@@ -74,6 +77,30 @@ def test_what_an_earlier_release_stored_repeats_nothing_and_overrides_no_later_c
     )
     spec = Spec("claude", "terminal", ".", model="c", mode="plan", args=stored)
     assert for_launch(spec, [], True) == ["--allow-dangerously-skip-permissions", "--tools", "b"]
+
+
+def test_the_sdk_gets_every_value_of_a_flag_that_is_repeated():
+    words = shlex.split("--disallowedTools A B --disallowedTools=C --add-dir x y -c --tools ''")
+    assert for_sdk(words) == (
+        {"disallowedTools": "A,B,C", "continue": None, "tools": ""},
+        ["x", "y"],
+    )
+    with pytest.raises(UsageError, match="only one value"):
+        for_sdk(["--mcp-config", "a", "b"])
+
+
+@pytest.mark.parametrize(
+    ("agent", "ours", "theirs"),
+    [
+        ("opencode", {"permissions": "reject"}, "--auto"),
+        ("claude", {"mode": "Plan"}, "--dangerously-skip-permissions"),
+        ("codex", {"mode": "acceptEdits"}, "-s read-only"),
+    ],
+)
+def test_no_limit_gives_way_to_another_flag(agent, ours, theirs, tmp_path, monkeypatch):
+    monkeypatch.setenv("TERMDRIVE_HOME", str(tmp_path))
+    with pytest.raises(UsageError, match="would overrule"):
+        specify(agent, {**ours, "args": theirs.split()})
 
 
 @pytest.mark.parametrize("agent", ["claude", "opencode-v1", "opencode-v2", "codex"])

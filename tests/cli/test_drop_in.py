@@ -30,7 +30,9 @@ def quit(person, session):
     assert person.leaves() == 0
 
 
-def test_what_is_not_interactive_just_runs_the_agent(box, cli):
+def test_what_is_not_interactive_just_runs_the_agent(box, cli, model):
+    box.state.mkdir(exist_ok=True)
+
     def bare(*words, input=""):
         argv = [tools.claude(), *words]
         return subprocess.run(
@@ -43,7 +45,15 @@ def test_what_is_not_interactive_just_runs_the_agent(box, cli):
         assert (ours.stdout, ours.stderr) == (done.stdout, done.stderr)
     assert cli("claude", "--help").stdout == bare("--help").stdout
     assert cli("claude", "-p", "--model", "sonnet", input="[[say piped]]").stdout == "piped\n"
-    assert "would ignore --mode" in cli("claude", "--mode", "plan", "-p", "hi", code=2).stderr
+    assert cli("claude", "-p", "--", "--help").stdout == "Noted.\n"
+    assert cli("claude", "-p", "--tools", "Read", "--cwd", ".", "[[say it]]").stdout == "it\n"
+    assert "would ignore" in cli("claude", "--permissions", "reject", "-p", "hi", code=2).stderr
+    (box.state / "config.toml").write_text(
+        'profiles.safe = {mode="plan", args=["--tools", "Read", "Grep"]}'
+    )
+    cli("claude", "--profile", "safe", "hi there", "-p")
+    assert sorted(model.requests[-1].tools) == ["Grep", "Read"]
+    assert "plan mode" in model.requests[-1].text.lower()
     assert termdrive.ls() == []
 
 
@@ -86,6 +96,23 @@ def test_no_launch_argument_repeats_its_effect(box, model):
             child.wait(30)
             assert session.ask("[[say last]]", timeout=30).text == "last"
         assert [r.prompts[-1] for r in model.requests[asked:]] == ["again", "[[say last]]"]
+
+
+def test_reopening_keeps_the_limits_and_a_failed_try_leaves_no_trace(box, terminal, model):
+    limits = ["--disallowedTools", "Bash"]
+    session = box.start(name="api", host="pty", permissions="reject", args=limits)
+    session.ask("one", timeout=30)
+    session.stop()
+    assert terminal(*TERMDRIVE, "claude", "-c", "deploy it", "--no-such-flag").leaves() == 1
+    person = terminal(*TERMDRIVE, "claude", "-c", "deploy it", "--verbose")
+    model.wait_for("deploy it")
+    session.ask(f"[[write {box.project}/file]]", timeout=30)
+    quit(person, session)
+    assert model.prompts[:-1] == ["one", "deploy it"]
+    assert "Bash" not in model.requests[-1].tools
+    assert not (box.project / "file").exists()
+    again = terminal(*TERMDRIVE, "claude", "-n", "api")
+    quit(again, ready("api-2"))
 
 
 def test_a_conversation_of_the_bare_agent_is_continued_or_picked(box, terminal, model):
@@ -180,7 +207,8 @@ def test_the_name_may_be_left_out_only_where_it_is_plain(box, cli):
     assert "No session belongs" in cli("status", code=1).stderr
     first = box.start(host="pty")
     assert cli("status", "--json").json["name"] == first.name == "project"
-    assert "Give the text" in cli("send", "project", code=2).stderr
+    for name in ("project", "projcet"):
+        assert "Give the text" in cli("send", name, code=2).stderr
     for command in ("rm", "stop", "clear"):
         cli(command, code=2)
     second = box.start(host="pty")

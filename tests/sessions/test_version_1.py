@@ -37,6 +37,8 @@ def test_every_session_shows_all_that_it_did(shown):
     assert [status.name for status in termdrive.ls()] == list(shown)
     for name, before in shown.items():
         session = termdrive.connect(name)
+        for message in before["status"]["pending"]:
+            message |= dict.fromkeys(("conversation", "usage", "denied_tools"))  # Added since.
         assert before["status"].items() <= asdict(session.status()).items()
         assert len(list(session.events())) >= before["events"]
         entries = before["transcript"]

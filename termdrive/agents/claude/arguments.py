@@ -36,7 +36,11 @@ _IN_PLACE_OF = {
     "--no-session-persistence": "it needs Claude's transcript as proof, so leave that out",
 }
 _COMMAND = re.compile(r"/[\w:.-]+(\s|$)")
+_LISTS = "--allowedTools --allowed-tools --disallowedTools --disallowed-tools --tools --betas"
+_LONG = {"-c": "--continue", "-r": "--resume", "-n": "--name", "-w": "--worktree", "-d": "--debug"}
 
+FLAGS = {name: flag for flag, name in _SETTINGS.items()}
+WORKING = ("agents", "rc", "remote-control", "respawn", "self-hosted-runner", "ultrareview")
 GRAMMAR = Grammar(
     switches="-p --print -h --help -v --version --bg --background --init-only --desktop --bare "
     "--safe-mode --ax-screen-reader --tmux -c --continue --fork-session --init --maintenance "
@@ -89,9 +93,9 @@ def check(spec: Spec, parts: list[Part]) -> None:
     """Refuse what Claude would ignore."""
     if part := first_of(parts, " ".join(_IN_PLACE_OF)):
         raise UsageError(f"termdrive cannot honour {part.flag}; {_IN_PLACE_OF[part.flag]}.")
-    if spec.runtime == "sdk" and "--" in interpret(parts).opening:
-        raise UsageError("The SDK takes no slash command at launch; use `termdrive command`.")
-    if spec.runtime != "sdk" and (part := first_of(parts, _ONLY_WITHOUT_A_TERMINAL)):
+    if spec.runtime == "sdk":
+        for_sdk(words_of(parts))
+    elif part := first_of(parts, _ONLY_WITHOUT_A_TERMINAL):
         raise UsageError(
             f"Claude ignores {part.flag} in its terminal UI, so nothing was started; "
             "add --runtime sdk, which honours it."
@@ -112,3 +116,22 @@ def for_launch(
         words = [f"--allow-{word[2:]}" if word == _BYPASS else word for word in words]
     once = (p for p in GRAMMAR.parse(opening) if not (resuming and p.flag in _CHOOSING.split()))
     return [*words, *words_of(once)]
+
+
+def for_sdk(words: list[str]) -> tuple[dict[str, str | None], list[str]]:
+    """The SDK takes each flag once, with one value at most; and the added folders apart."""
+    values: dict[str, list[str]] = {}
+    for part in GRAMMAR.parse(words):
+        if not (flag := _LONG.get(part.flag, part.flag)).startswith("--"):
+            raise UsageError(f"The SDK takes only --flag and --flag value, not {part.words[-1]!r}.")
+        values.setdefault(flag, []).extend(
+            [] if part.value is None else [part.value, *part.words[2:]]
+        )
+    folders = values.pop("--add-dir", [])
+    for flag, given in values.items():
+        if len(set(given)) > 1 and flag not in _LISTS.split():
+            raise UsageError(
+                f"The SDK takes only one value for {flag}; see --sdk-options for more."
+            )
+    flags = {f[2:]: ",".join(dict.fromkeys(v)) if v else None for f, v in values.items()}
+    return flags, folders

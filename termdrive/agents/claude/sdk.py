@@ -101,7 +101,7 @@ class SdkClaude(ServedAgent):
         spec, memory = self.spec, self.context.memory
         resume = self._follower.resume_argument
         seeds = [self._seed_hook(index) for index in range(len(self._seed.parts))]
-        own = arguments.for_launch(spec, memory.opening, bool(resume))
+        flags, folders = arguments.for_sdk(arguments.for_launch(spec, memory.opening, bool(resume)))
         theirs = dict(spec.sdk_options)
         ours: Json = {
             "cli_path": self.context.program,
@@ -122,7 +122,8 @@ class SdkClaude(ServedAgent):
                 {"type": "local", "path": str(self._plugin.folder)},
                 *theirs.pop("plugins", []),
             ],
-            "extra_args": {**_flags(own), **theirs.pop("extra_args", {})},
+            "extra_args": {**flags, **theirs.pop("extra_args", {})},
+            "add_dirs": [*folders, *theirs.pop("add_dirs", [])],
         }
         defaults: Json = {
             "system_prompt": {"type": "preset", "preset": "claude_code"},
@@ -400,16 +401,3 @@ def _sent(message: Receipt) -> Sent:
 
 def _text_of(result: sdk.ResultMessage) -> str:
     return result.result or "; ".join(result.errors or [])
-
-
-def _flags(words: list[str]) -> dict[str, str | None]:
-    flags: dict[str, str | None] = {}
-    for word in words:
-        if word.startswith("--"):
-            name, equals, value = word[2:].partition("=")
-            flags[name] = value if equals else None
-        elif flags and flags[last := next(reversed(flags))] is None:
-            flags[last] = word
-        else:
-            raise TermdriveError(f"The SDK takes only --flag and --flag value, not {word!r}.")
-    return flags

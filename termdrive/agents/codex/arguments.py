@@ -30,6 +30,8 @@ _CONFIG_KEYS = {
 }
 _FOR_THE_TUI = ("--no-alt-screen",)
 
+FLAGS = {"model": "--model"}
+WORKING = ("app-server", "e", "exec", "fork", "mcp-server", "queue", "resume", "review")
 GRAMMAR = Grammar(
     switches=f"{_BYPASS} -h --help -V --version --cloud --oss --worktree --approve-for-me --all "
     "--dangerously-bypass-hook-trust --include-non-interactive --last --search --no-alt-screen "
@@ -54,6 +56,7 @@ def interpret(parts: list[Part]) -> Invocation:
         elif named:
             conversation = named.value
             parts.remove(named)
+    surplus = [part.value for part in parts if not part.flag][1:]  # Codex says what is wrong.
     settings, parts = lift(parts, _SETTINGS | {"": "prompt"})
     if first_of(parts, _BYPASS):
         settings["mode"] = "bypassPermissions"
@@ -64,9 +67,12 @@ def interpret(parts: list[Part]) -> Invocation:
         settings,
         prompt,
         conversation,
-        (None if picks else command) or name_of(first_of(parts, _NOT_INTERACTIVE)),
+        (None if picks else command)
+        or name_of(first_of(parts, _NOT_INTERACTIVE))
+        or next(iter(surplus), None),
         command if picks and conversation is None else name_of(first_of(parts, _OUT_OF_REACH)),
         next((part.flag for part in parts if part.flag not in GRAMMAR.takes), None),
+        name_of(first_of(parts, "-s --sandbox -a --ask-for-approval")),
     )
 
 

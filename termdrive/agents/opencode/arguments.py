@@ -27,6 +27,8 @@ _VALUES = {
     "": "cwd",
 }
 
+FLAGS = {"model": "--model"}
+WORKING = ("acp", "attach", "github", "mini", "pr", "run", "serve", "web")
 GRAMMAR = Grammar(
     switches="-h --help -v --version --wizard --fork --mini --mdns -c --continue --auto --pure "
     "--print-logs --standalone --no-replay",
