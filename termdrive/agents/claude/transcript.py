@@ -18,6 +18,7 @@ from termdrive.values import Background, Blocked, DeniedTool, Entry, Json, Usage
 log = logging.getLogger(__name__)
 
 _READ_AT_ONCE = 1 << 18
+_MOST_EARLY_ROWS = 50
 _TAGGED = re.compile(r"<(command-name|command-message|local-command-\w+|bash-\w+)>")
 _SGR = re.compile(r"\x1b\[[\d;]*m")
 _NOTIFICATION = "<task-notification>"
@@ -88,6 +89,7 @@ class Transcript:
         self.path, self._of_subagent = path, of_subagent
         self.offset = 0
         self._calls: dict[str, Entry] = {}
+        self._early: list[Row] | None = None if of_subagent else []
         self._at = self._cost = 0.0
 
     def read(self) -> list[Row] | None:
@@ -106,7 +108,26 @@ class Transcript:
         for data in whole:
             rows.append(self.parse(data)._replace(offset=self.offset))
             self.offset += len(data)
-        return rows or None
+        return self._in_order(rows) if rows else None
+
+    def _in_order(self, rows: list[Row]) -> list[Row]:
+        """After a quick reply, 2.1.200 may begin its file with rows that follow later ones."""
+        if self._early is None:
+            return rows
+        rows = [*self._early, *rows]
+        first = next((n for n, row in enumerate(rows) if _may_be_first(row)), None)
+        if first is None and len(rows) < _MOST_EARLY_ROWS:
+            self._early = rows
+            return []
+        self._early, ordered, front = None, rows[first or 0 :], 0
+        for row in rows[: first or 0]:
+            before = (
+                n + 1 for n, other in enumerate(ordered) if other.id and other.id == row.after
+            )
+            place = next(before, front)
+            front += place == front
+            ordered.insert(place, row)
+        return ordered
 
     def parse(self, data: bytes) -> Row:
         try:
@@ -182,6 +203,11 @@ class Transcript:
                     case {"backgroundTaskId": str(task)}:
                         line = replace(line, ids=(task,), work=Background(COMMAND, title))
                 yield line
+
+
+def _may_be_first(row: Row) -> bool:
+    is_said = any(line.kind in (Kind.PROMPT, Kind.WAKE, Kind.NOTICE) for line in row.lines)
+    return is_said or bool(row.id and not row.after)
 
 
 def has_prompt(path: Path) -> bool:
