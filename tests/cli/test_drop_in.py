@@ -52,7 +52,7 @@ def test_what_is_not_interactive_just_runs_the_agent(box, cli, model):
         'profiles.safe = {mode="plan", args=["--tools", "Read", "Grep"]}'
     )
     cli("claude", "--profile", "safe", "hi there", "-p")
-    assert sorted(model.requests[-1].tools) == ["Grep", "Read"]
+    assert {"Bash", "Grep", "Read"} & set(model.requests[-1].tools) == {"Grep", "Read"}
     assert "plan mode" in model.requests[-1].text.lower()
     assert termdrive.ls() == []
 

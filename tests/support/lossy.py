@@ -3,7 +3,7 @@
 While the file ORDERS/drop exists, the next key equal to its content is lost. While ORDERS/late
 exists, the next such key arrives two seconds late, and those behind it trickle after, in order.
 While ORDERS/stall exists, the screen stands still for two seconds after the next such key.
-All keys are added to ORDERS/keys.
+All keys are added to the file `keys` beside ORDERS.
 """
 
 import os
@@ -48,7 +48,7 @@ while True:
             sys.stdout.buffer.write(data)
             sys.stdout.flush()
             continue
-        with (orders / "keys").open("ab") as keys:
+        with orders.with_name("keys").open("ab") as keys:
             keys.write(data)
         if (late := ordered("late", data)) or not ordered("drop", data):
             due = on_the_way[-1][0] + 0.2 if on_the_way else time.monotonic()

@@ -8,7 +8,7 @@ from termdrive.driver.driver import STEP_SECONDS, Driver
 from termdrive.driver.keymap import ENTER, LEFT, RIGHT
 from termdrive.errors import TermdriveError
 from termdrive.recognizers.claude.notices import blocks
-from termdrive.recognizers.reading import DialogKind, Option, Panel, Reading
+from termdrive.recognizers.reading import Absent, DialogKind, Option, Panel, Reading
 from termdrive.spec import MODES, find_choice
 from termdrive.values import Control, Effect, Model
 
@@ -153,7 +153,9 @@ class Controls:
         def answered(reading: Reading) -> object:
             now = blocks(driver.terminal.screen)
             echo_only = now and now[-1].startswith("❯") and "⎿" not in now[-1]
-            return reading.dialog or reading.generating or (now != before and not echo_only)
+            # With neither composer nor panel, the frame is only on its way to one.
+            printed = now != before and not echo_only and not isinstance(reading.composer, Absent)
+            return reading.dialog or reading.generating or printed
 
         await driver.watch(answered, _SILENT_COMMAND_SECONDS)
 

@@ -331,6 +331,9 @@ class TerminalClaude(ClaudeTui):
         if self.ledger.last_prompt:
             return ""
         await self.changed.until(lambda: not self.turn.active, 1)  # It looked like a turn.
+        if not self.terminal.in_use and self.driver.reading.dialog:  # A sign came before its panel.
+            async with self.keyboard():
+                return await self._controls.close_report() or ""
         return self._controls.command_result(name)
 
     async def compact(self) -> str:

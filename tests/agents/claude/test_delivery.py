@@ -86,7 +86,7 @@ def test_a_signed_in_account_never_gets_a_paste(box, lossy, model):
     ]
     for text in texts:
         assert session.send(text).wait(30).text == "Noted."
-    keys = (lossy / "keys").read_text()
+    keys = lossy.with_name("keys").read_text()
     assert "\x1b[200~" not in keys
     assert [text in keys for text in texts] == [False, True, True, False]  # The rest: by editor.
     assert model.prompts == texts
