@@ -92,6 +92,10 @@ class Emulator:
         unfinished = self._carry or self._in_string or self._decoder.getstate()[0]
         return bool(unfinished) or _FRAME in self._modes
 
+    @property
+    def is_alternate(self) -> bool:
+        return self._grid.main_buffer is not None
+
     def resize(self, columns: int, lines: int) -> None:
         self._grid.set_size(columns, lines)
 
@@ -177,9 +181,8 @@ class Emulator:
         """What brings a fresh terminal to this state: history, screen and modes."""
         grid = self._grid
         history = "".join(f"{line}\r\n" for line in grid.history)
-        setup = [history, "\r\n" * (grid.lines - 1)]
-        if grid.main_buffer is not None:
-            setup.append("\x1b[?1049h")
+        # Under the alternate screen, the viewer's own stays as it is.
+        setup = ["\x1b[?1049h"] if self.is_alternate else [history, "\r\n" * (grid.lines - 1)]
         setup += [f"\x1b[?{mode}h" for mode in INPUT_MODES if mode in self._modes]
         setup += [f"\x1b[>{flags}u" for flags in self._kitty_flags[-1:]]
         if self.title:

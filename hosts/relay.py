@@ -91,6 +91,7 @@ class Relay:
             self._pty, self._paused = None, False
             while self._unread:  # Its last words may be the cause.
                 self._emulate()
+            self.announce("")
             on_exit(code)
 
         self._pty = pty.spawn(command, self._size, self.show, exited, running)
@@ -153,7 +154,10 @@ class Relay:
             self._loop.call_soon(self._emulate)
         self._throttle()
         try:
+            was_alternate = self._emulator.is_alternate
             self._emulator.feed(data)
+            if was_alternate and not self._emulator.is_alternate:  # The banner has gone with it.
+                self._banner, self._banner_showing = "", False
             # A program may wait for this answer, as Claude does for a quarter second at its exit.
             if self._emulator.is_asked_what_it_is and not self._viewers:
                 self.write(_A_PLAIN_TERMINAL)

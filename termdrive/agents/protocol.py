@@ -140,9 +140,9 @@ class Archive:
     def read_into(self, recorder: Recorder, memory: Memory) -> None:
         """From the agent's own files."""
 
-    def find(self, wanted: str, cwd: str, env: Mapping[str, str]) -> Memory | None:
-        """The conversation with this id, or the `LATEST`, as a session would remember it."""
-        return None
+    def find(self, wanted: str, cwd: str, env: Mapping[str, str]) -> Iterable[str]:
+        """The id of the conversation that is `wanted` or, for `LATEST`, all from the newest on."""
+        return ()
 
     def can_fork(self, last: Entry, following: Entry | None) -> bool:
         """Whether the agent can branch between these. If so, `start` finds `memory.fork`."""

@@ -53,8 +53,9 @@ def show(link: Link, is_starting: bool = False, suspends: bool = False) -> int |
     With `suspends`, Ctrl+Z does what it does to any other program.
     """
     with suppress(SessionExited):
-        while _view(link, is_starting) is Input.SUSPEND and suspends and viewer.suspend():
-            is_starting = False
+        left_with = _view(link, is_starting)
+        while left_with is Input.SUSPEND and suspends and viewer.suspend():
+            left_with = _view(link, is_starting=False, is_back=True)
     if life.status(link).state is not State.EXITED:
         return None
     with link.opened() as (store, stored):
@@ -65,7 +66,7 @@ def show(link: Link, is_starting: bool = False, suspends: bool = False) -> int |
     return status if status >= 0 else _BY_A_SIGNAL - status
 
 
-def _view(link: Link, is_starting: bool) -> Input | None:
+def _view(link: Link, is_starting: bool, is_back: bool = False) -> Input | None:
     if not is_starting and (apart := link.call(Attach())):
         subprocess.run(apart["argv"], env=os.environ | apart["env"], cwd=apart["cwd"])
         if apart["draft"]:  # Nobody but the person can type into a TUI of their own.
@@ -77,5 +78,5 @@ def _view(link: Link, is_starting: bool) -> Input | None:
         client = None
         if run := stored.run:
             client = recall(run.host, run.address or {}).client(run.address or {}, env)
-        channel.call(View(direct=client is None))
+        channel.call(View(client is None, knows_the_keys=is_back))
         return viewer.view(channel.socket, client)

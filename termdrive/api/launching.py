@@ -26,8 +26,8 @@ def first_memory(order: Order, options: LaunchOptions) -> Memory:
     """Claude finds a conversation by its own arguments. The other agents must be told."""
     if order.asked.conversation is None or order.asked.opening:
         return Memory(opening=order.asked.opening)
-    if found := order.conversation(options):
-        return found
+    for found in order.conversations(options):
+        return Memory(conversation=found)
     raise TermdriveError(f"{order.spec.agent} has no such conversation; check its arguments.")
 
 

@@ -1,7 +1,7 @@
 """What a session is to be launched with: from flags, the agent's own arguments and the config."""
 
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import cache
 from pathlib import Path
@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING, Any, TypedDict
 from termdrive.errors import Unsupported, UsageError
 from termdrive.extras import require
 from termdrive.home import Home
-from termdrive.memory import Memory
 from termdrive.spec import (
     CHOICES,
     CLAUDE_EFFORTS,
@@ -60,14 +59,13 @@ class Order:
     asked: "Invocation"
     """By the agent's own arguments."""
 
-    def conversation(self, options: LaunchOptions) -> Memory | None:
-        """The one that they name, if it exists."""
+    def conversations(self, options: LaunchOptions) -> Iterator[str]:
+        """Those that they may mean, the best first."""
         from termdrive import agents
 
-        if self.asked.conversation is None:
-            return None
-        env = program_of(self.spec.agent, options)[1]
-        return agents.archive(self.spec).find(self.asked.conversation, self.spec.cwd, env)
+        if self.asked.conversation is not None:
+            env = program_of(self.spec.agent, options)[1]
+            yield from agents.archive(self.spec).find(self.asked.conversation, self.spec.cwd, env)
 
 
 def program_of(agent: str, options: LaunchOptions) -> tuple[str, dict[str, str]]:

@@ -21,7 +21,7 @@ from termdrive.sessions.channel import Abandoned
 from termdrive.sessions.status import needs_input
 from termdrive.sessions.store import Store, StoredSession
 from termdrive.spec import check_prompt
-from termdrive.values import Delivery, Dialog, Json, Receipt, Usage
+from termdrive.values import Delivery, Dialog, Json, Outcome, Receipt, Usage
 
 _FLAG_FOR = {
     "trust": "Run again with --trust accept.",
@@ -50,7 +50,7 @@ class Run:
         self._folder = None if folder is None else Path(folder).expanduser().absolute()
         self._message: Message | None = None
         self._follower: threading.Thread | None = None
-        self._tallied = 0
+        self._tallied, self._is_fresh = 0, True
         self._receipt = unsent("")
         self.result: Json = asdict(self._receipt) | {"error": None}
         """What `--json` prints."""
@@ -77,6 +77,7 @@ class Run:
         order = specify(agent, options, {"unattended": True})
         if order.asked.prompt or "--" in order.asked.opening:
             raise UsageError("The agent's arguments hold a second prompt; give only one.")
+        self._is_fresh = order.asked.conversation is None
         if left is not None:
             options = options | {
                 "start_timeout": min(options.get("start_timeout") or math.inf, left)
@@ -91,6 +92,8 @@ class Run:
         life.sync(link)  # A conversation that goes on has a past, which is not this run's.
         with link.opened() as (store, stored):
             self._tallied, after = tallies.last(store, stored.key), store.last_event(stored.key)
+            if stored.memory.conversation and self._is_fresh:
+                store.note_run_conversation(stored.memory.conversation)
         if self._on_event:
             self._follower = threading.Thread(target=self._follow, args=(link, after), daemon=True)
             self._follower.start()
@@ -145,6 +148,8 @@ class Run:
                 with suppress(TermdriveError):  # Or a later `resume` would send it by surprise.
                     self._message.cancel()
                 self._receipt = self._message.refresh().receipt
+                if self._receipt.state is Delivery.ACCEPTED and not self._receipt.outcome:
+                    self._receipt = replace(self._receipt, outcome=Outcome.INTERRUPTED, reply="")
             with suppress(TermdriveError):
                 if error:  # The runner may have had no time to.
                     life.catch_up(link)
@@ -165,7 +170,7 @@ class Run:
         if error and not isinstance(error, Abandoned):
             folder = folder or artifacts.folder_for_a_failure(store.home.failed_runs, stored.name)
             self.result["log"] = str(folder / LOG)
-            error.add_note(f"Its log is {folder / LOG}, beside its transcript and last screen.")
+            error.add_note(f"Its log is {folder / LOG}, beside its other records.")
         if folder:
             artifacts.save(store, stored.key, folder, cause)
             artifacts.write(folder / "result.json", [json.dumps(self.result)])

@@ -5,10 +5,11 @@ import sys
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import asdict, replace
+from itertools import chain
 from typing import Any, NamedTuple, cast
 
 from termdrive import agents, config
-from termdrive.agents.command_line import Part, first_of, words_of
+from termdrive.agents.command_line import LATEST, Part, first_of, words_of
 from termdrive.api import life
 from termdrive.api.folders import is_in
 from termdrive.api.handing_over import hand_over
@@ -59,10 +60,10 @@ def stand_in(agent: str, words: Sequence[str]) -> Ending:
         raise UsageError(
             f"The {order.spec.runtime} runtime has no UI; use `termdrive start {agent}`."
         )
-    found = order.conversation(options)
+    order, found = _past_runs(order, options)
     if order.asked.conversation is not None and not (found or order.asked.opening):
         hand_over(agent, options, parts, "no such conversation")
-    known = _session_with(agent, found.conversation if found else None, options.get("name"))
+    known = _session_with(agent, found, options.get("name"))
     return _return_to(known, order, options) if known else _begin(order, options)
 
 
@@ -91,6 +92,19 @@ def _take_apart(agent: str, words: Sequence[str]) -> tuple[LaunchOptions, list[P
     except (ValueError, TypeError):
         raise UsageError("--thinking-budget takes a number, and --sdk-options an object.") from None
     return cast(LaunchOptions, options), parts
+
+
+def _past_runs(order: Order, options: LaunchOptions) -> tuple[Order, str | None]:
+    """The latest conversation is the person's own, as it is after `claude -p` or `codex exec`."""
+    asked, candidates = order.asked, order.conversations(options)
+    if (newest := next(candidates, None)) is None or asked.conversation != LATEST:
+        return order, newest
+    with Store(Home.find()) as store:
+        own = next((id for id in chain([newest], candidates) if not store.is_of_a_run(id)), newest)
+    if own != newest:
+        opening = [f"--resume={own}" if w in ("-c", "--continue") else w for w in asked.opening]
+        order = replace(order, asked=replace(asked, conversation=own, opening=opening))
+    return order, own
 
 
 def _session_with(agent: str, conversation: str | None, name: str | None) -> StoredSession | None:

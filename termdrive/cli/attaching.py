@@ -19,7 +19,9 @@ def stand_in(agent: str, words: list[str]) -> int:
     is_told = exit_status and f"exited with status {exit_status}" in (status.error or "")
     if is_told and status.host in ("pty", "conpty") and not status.pending:
         return exit_status or 0
-    return 0 if exit_status == 0 and not status.pending else take_leave(exit_status, status)
+    # Codex's own last line names a server that has gone.
+    is_quiet = exit_status == 0 and not status.pending and agent != "codex"
+    return 0 if is_quiet else take_leave(exit_status, status)
 
 
 def take_leave(exit_status: int | None, status: Status) -> int:

@@ -16,6 +16,11 @@ _COMMANDS = {
     "controls": "set command compact models rollback",
     "tools": "demo doctor classify record install auth serve mcp",
 }
+_AFTER_DASHES = {
+    "send": "a prompt that starts with a dash",
+    "run": "the agent's own flags, or a prompt that starts with a dash",
+    **dict.fromkeys(("start", "fork"), "the agent's own flags"),
+}
 _HELP = """Drive a coding agent's terminal UI while a person is typing in it.
 
 Put `--ssh HOST` before a command to run it on another machine.
@@ -54,6 +59,6 @@ def run(arguments: list[str]) -> int:
             raise
         command = f"termdrive {first}" if known else "termdrive"
         mistake = error.format_message().rstrip(". ")
-        if mistake.startswith("No such option") and first in ("send", "run"):
-            mistake += "; put -- before a prompt that starts with a dash"
+        if mistake.startswith("No such option") and first in _AFTER_DASHES:
+            mistake += f"; put -- before {_AFTER_DASHES[first]}"
         raise UsageError(f"{mistake}; see `{command} --help`.") from None

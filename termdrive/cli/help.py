@@ -44,10 +44,11 @@ class Group(TyperGroup):
 
 class Command(TyperCommand):
     def collect_usage_pieces(self, ctx: Any) -> list[str]:
-        return [*map(_shown, filter(_is_argument, self.params)), "[OPTIONS]"]
+        pieces = [*map(_shown, filter(_is_argument, self.params)), "[FLAGS]"]
+        return sorted(pieces, key=lambda piece: piece.startswith("[--"))
 
     def format_options(self, ctx: Any, formatter: Any) -> None:
-        for title, is_argument in (("Arguments", True), ("Options", False)):
+        for title, is_argument in (("Arguments", True), ("Flags", False)):
             some = [p for p in self.get_params(ctx) if _is_argument(p) == is_argument]
             if some:
                 with formatter.section(title):

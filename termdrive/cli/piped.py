@@ -31,9 +31,16 @@ class Piped:
         self._reader.join(deadline.left)
         if self._reader.is_alive():
             raise TimedOut(f"Standard input had not ended after {deadline.timeout:g} s.")
-        # Bytes that are not UTF-8 survive as surrogates, which `send` refuses by name.
-        errors = "surrogateescape" if len(self._data) <= LARGEST_PROMPT else "replace"
-        return self._data.decode("utf-8-sig", errors).removesuffix("\n").removesuffix("\r")
+        try:  # Past the limit it may be cut within a character, and is refused for its size.
+            text = self._data.decode(
+                "utf-8-sig", "strict" if len(self._data) <= LARGEST_PROMPT else "replace"
+            )
+        except UnicodeDecodeError as error:
+            raise TermdriveError(
+                f"Standard input is not valid UTF-8 at byte {error.start}; convert it, as with "
+                "`iconv -c -t UTF-8`."
+            ) from None
+        return text.removesuffix("\n").removesuffix("\r")
 
     def unless_silent(self, deadline: Deadline) -> str | None:
         seconds = min(SILENCE_SECONDS, (deadline.left or 2 * SILENCE_SECONDS) / 2)

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
+from termdrive.errors import UsageError
 from termdrive.home import LAST_SCREEN, LOG
 from termdrive.sessions.history import History
 from termdrive.sessions.store import Store
@@ -17,6 +18,8 @@ _ALL = -1
 
 def prepare(folder: Path) -> None:
     """Nothing of an earlier run may pass for this one's."""
+    if folder.is_file():
+        raise UsageError(f"{folder} is a file; give --artifacts a folder.")
     folder.mkdir(parents=True, exist_ok=True)
     for name in _FILES:
         (folder / name).unlink(missing_ok=True)

@@ -66,7 +66,7 @@ class Listener:
                 op, arguments = json.loads(await reader.readline())
                 request = decode(BY_OP[op].built(), arguments)
                 if isinstance(request, View):
-                    await self._view(reader, writer, request.direct)
+                    await self._view(reader, writer, request)
                 else:
                     await self._respond(reader, writer, request)
         writer.close()
@@ -110,12 +110,12 @@ class Listener:
             ) from None
 
     async def _view(
-        self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter, direct: bool
+        self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter, request: View
     ) -> None:
         relay, viewer = self._agent.context.relay, _Viewer(writer)
         self._viewers.add(writer)
         writer.write(b"[null, null]\n")
-        if not direct:
+        if not request.direct:
             relay.behind_a_multiplexer.add(viewer)
             relay.announce(_BANNER)
         feed = None
@@ -126,7 +126,8 @@ class Listener:
                     if feed is None:  # Not before its size, so that it gets the answer alone.
                         # One who sees it all from the start has the screen as it would be bare.
                         feed = relay.join(viewer, restore=relay.has_shown)
-                        if relay.has_shown or not self._agent.context.memory.foreground:
+                        is_bare = self._agent.context.memory.foreground and not relay.has_shown
+                        if not (is_bare or request.knows_the_keys):
                             relay.announce(_BANNER)
                 elif feed:
                     feed(frame)

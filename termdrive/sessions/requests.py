@@ -203,6 +203,7 @@ class View(Request[None], op="view"):
 
     direct: bool
     """The viewer gets the bytes from the runner, and not from a multiplexer."""
+    knows_the_keys: bool = False
 
 
 class Stop(Request[None], op="stop", seconds=1):

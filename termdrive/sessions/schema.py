@@ -57,6 +57,8 @@ def _version_2(db: sqlite3.Connection) -> None:
         """
     )
     db.execute("CREATE INDEX tallies_of_a_prompt ON tallies (session, prompt)")
+    # Those that `run` began. They outlive their sessions, so that --continue can pass over them.
+    db.execute("CREATE TABLE run_conversations (id TEXT PRIMARY KEY) WITHOUT ROWID")
 
 
 STEPS: list[str | Callable[[sqlite3.Connection], None]] = [

@@ -210,7 +210,8 @@ class Service:
                 raise NotNow(reason)
             # With an entry, a crash cannot make it a prompt to be sent again.
             await self._outbox.add(Receipt(id, text.strip(), ACCEPTED, entry=id))
-            turn.take(id)
+            if request.name != "compact":  # That turn says nothing, and its result is the reply.
+                turn.take(id)
             try:
                 return await self._run(request.name, request.arguments)
             except NotNow:

@@ -187,6 +187,12 @@ class Store:
             for table in ("messages", "events", "historical", "tallies"):
                 self.query(f"DELETE FROM {table} WHERE session = ?", key)
 
+    def note_run_conversation(self, id: str) -> None:
+        self.query("INSERT OR IGNORE INTO run_conversations VALUES (?)", id)
+
+    def is_of_a_run(self, conversation: str) -> bool:
+        return bool(self.query("SELECT 1 FROM run_conversations WHERE id = ?", conversation))
+
     # Messages
 
     def put_message(self, key: int, message: Receipt) -> None:

@@ -115,7 +115,7 @@ def test_reopening_keeps_the_limits_and_a_failed_try_leaves_no_trace(box, termin
     quit(again, ready("api-2"))
 
 
-def test_a_conversation_of_the_bare_agent_is_continued_or_picked(box, terminal, model):
+def test_a_conversation_of_the_bare_agent_is_picked_or_continued(box, terminal, model, cli):
     bare = terminal(tools.claude(), "[[say before]]")
     bare.sees("● before")
     until(lambda: any("turn_duration" in f.read_text() for f in box.home.glob("**/*.jsonl")))
@@ -128,6 +128,10 @@ def test_a_conversation_of_the_bare_agent_is_continued_or_picked(box, terminal, 
     assert session.ask("[[say after]]", timeout=30).text == "after"
     assert model.requests[-1].prompts == ["[[say before]]", "[[say after]]"]
     assert "my feature" in person.screen.text
+    session.remove(force=True)
+    cli("run", "claude", "[[say by a script]]")
+    terminal(*TERMDRIVE, "claude", "-c", "[[say last]]")
+    assert model.wait_for("say last").prompts == ["[[say before]]", "[[say after]]", "[[say last]]"]
 
 
 def test_in_the_users_tmux_it_is_as_bare_side_by_side(box, terminal):
@@ -240,11 +244,13 @@ def test_ctrl_z_suspends_it_and_what_it_left_running_outlives_it(box, terminal):
     person.sees("Stopped")
     person.type("fg\r")
     person.sees("❯\xa0kept")
+    assert "detaches" not in person.screen.text
     person.type("\x15")
     session.ask("[[bash setsid sleep 60 >/dev/null 2>&1 & echo $! > pid]]", timeout=30)
     runner = psutil.Process(session.status().runner_pid)
     person.type("/exit\r")
     until(lambda: not runner.is_running() or runner.status() == psutil.STATUS_ZOMBIE)
+    person.sees("Stopped")  # The shell's screen is as it was left.
     daemon = int((box.project / "pid").read_text())
     assert psutil.Process(daemon).status() == psutil.STATUS_SLEEPING
     os.kill(daemon, 9)

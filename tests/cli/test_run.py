@@ -91,6 +91,7 @@ def test_a_command_is_waited_for_and_gives_its_reply(start, box, cli):
 @pytest.mark.parametrize("start", ["codex"], indirect=True)
 def test_codex_runs_its_review_and_names_the_commands_that_it_has(start, cli):
     assert "no findings" in cli("run", "codex", "/review [[say no findings]]", "--command").stdout
+    assert cli("run", "codex", "/compact", "--command").stdout == "Compacted.\n"
     assert "compact, review" in cli("run", "codex", "/init", "--command", code=1).stderr
 
 

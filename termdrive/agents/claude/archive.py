@@ -31,15 +31,12 @@ class Transcripts(Archive):
             for _ in reader.read_subagents():
                 pass
 
-    def find(self, wanted: str, cwd: str, env: Mapping[str, str]) -> Memory | None:
-        """Its arguments lead Claude there by themselves, so this only tells which it is."""
+    def find(self, wanted: str, cwd: str, env: Mapping[str, str]) -> Iterable[str]:
         if wanted != LATEST:
-            return Memory(conversation=wanted)
+            return [wanted]
         project = launch.config_folder(env) / "projects" / (launch.project_name(cwd) or "")
-        for path in sorted(project.glob("*.jsonl"), key=os.path.getmtime, reverse=True):
-            if _is_interactive(path):
-                return Memory(conversation=path.stem)
-        return None
+        newest_first = sorted(project.glob("*.jsonl"), key=os.path.getmtime, reverse=True)
+        return (path.stem for path in newest_first if _is_interactive(path))
 
     def can_fork(self, last: Entry, following: Entry | None) -> bool:
         return True

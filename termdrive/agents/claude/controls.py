@@ -174,7 +174,7 @@ class Controls:
         if "Args from unknown" in last:
             last = earlier
         if re.match(rf"(\S|❯ /\S+\s⎿) Unknown (command|skill): /?{re.escape(name)}\b", last):
-            raise TermdriveError(f"Claude has no command /{name}; `/help` in `attach` lists them.")
+            raise TermdriveError(f"Claude has no command /{name}; its `/help` lists them.")
         return last.partition("⎿")[2].strip() if last.startswith("❯ /") else ""
 
 

@@ -9,14 +9,13 @@ from pathlib import Path
 from termdrive.agents.codex.items import STEER
 from termdrive.agents.command_line import LATEST
 from termdrive.agents.protocol import Archive
-from termdrive.memory import Memory
 from termdrive.values import Entry
 
 _LATEST = "cwd = ?1 AND source IN ('cli', 'vscode') AND first_user_message != ''"
 
 
 class Threads(Archive):
-    def find(self, wanted: str, cwd: str, env: Mapping[str, str]) -> Memory | None:
+    def find(self, wanted: str, cwd: str, env: Mapping[str, str]) -> list[str]:
         """From Codex's own index of them. A thread's name serves as well as its id."""
         home = Path(env.get("CODEX_HOME") or Path(env.get("HOME") or Path.home(), ".codex"))
         where = _LATEST if wanted == LATEST else "id = ?1 OR name = ?1"
@@ -28,9 +27,8 @@ class Threads(Archive):
                 suppress(sqlite3.Error),
                 closing(sqlite3.connect(f"{index.as_uri()}?mode=ro", uri=True)) as db,
             ):
-                for (id,) in db.execute(query, [wanted or os.path.realpath(cwd)]):
-                    return Memory(conversation=id)
-        return None
+                return [id for (id,) in db.execute(query, [wanted or os.path.realpath(cwd)])]
+        return []
 
     def can_fork(self, last: Entry, following: Entry | None) -> bool:
         return following is None or (following.role == "user" and STEER not in following.id)

@@ -30,9 +30,8 @@ class _Database(Archive):
         for tally in tallies.read(memory):
             recorder.tally(*tally)
 
-    def find(self, wanted: str, cwd: str, env: Mapping[str, str]) -> Memory | None:
-        found = saved.find(wanted, cwd, env)
-        return Memory(conversation=found) if found else None
+    def find(self, wanted: str, cwd: str, env: Mapping[str, str]) -> list[str]:
+        return saved.find(wanted, cwd, env)
 
     def export(self, memory: Memory, program: str, env: Mapping[str, str]) -> Json:
         assert memory.dialect and memory.conversation

@@ -96,11 +96,11 @@ def messages(db: sqlite3.Connection, memory: Memory, conversation: str, since: i
     return _v1(db, values) if memory.dialect == 1 else _v2(db, values)
 
 
-def find(wanted: str, cwd: str, env: Mapping[str, str]) -> str | None:
+def find(wanted: str, cwd: str, env: Mapping[str, str]) -> list[str]:
     """A session of ours may have left a conversation in which nothing was said."""
     with opened(Memory(database=database(env))) as db:
         if db is None:
-            return None
+            return []
         is_v2 = db.execute("SELECT 1 FROM sqlite_master WHERE name = ?", [SESSIONS[2]]).fetchone()
         table, said = (SESSIONS[2], "session_message") if is_v2 else (SESSIONS[1], "message")
         latest = (
@@ -108,8 +108,7 @@ def find(wanted: str, cwd: str, env: Mapping[str, str]) -> str | None:
             f"(SELECT 1 FROM {said} WHERE session_id = {table}.id) ORDER BY time_updated DESC"
         )
         where, value = (latest, os.path.realpath(cwd)) if wanted == LATEST else ("id = ?", wanted)
-        found = db.execute(f"SELECT id FROM {table} WHERE {where}", [value]).fetchone()
-        return str(found[0]) if found else None
+        return [id for (id,) in db.execute(f"SELECT id FROM {table} WHERE {where}", [value])]
 
 
 def withdraw_unread(memory: Memory, since: int) -> None:
