@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 import threading
 import time
 from contextlib import suppress
@@ -14,10 +15,16 @@ from termdrive.testing.script import Request, Step
 _ERROR_TYPES = {401: "authentication_error", 402: "billing_error", 429: "rate_limit_error"}
 _SUBAGENT_HEADERS = ("x-claude-code-agent-id", "x-parent-session-id", "x-openai-subagent")
 _LIMIT_HEADER = "anthropic-ratelimit-unified"
+_GEMINI_PATH = re.compile(r"/v1\w*/models/(.+):(stream)?[Gg]enerateContent")
+_DIALECTS: dict[str, streams.Dialect] = {
+    "/v1/messages": streams.anthropic,
+    "/v1/responses": streams.openai,
+    "/v1/chat/completions": streams.chat,
+}
 
 
 class ScriptedModel:
-    """Speaks Anthropic's Messages API and OpenAI's Responses API, and follows directives."""
+    """Speaks the APIs of Anthropic, OpenAI and Gemini, and follows directives."""
 
     def __init__(self) -> None:
         self.requests: list[Request] = []
@@ -99,18 +106,26 @@ class _Handler(BaseHTTPRequestHandler):
         with suppress(ConnectionError):  # An interrupted agent hangs up.
             super().handle()
 
+    def do_GET(self) -> None:
+        if self.path != "/v1/models":
+            return self._fail(404)
+        self._reply(200, {"data": [{"id": name, "object": "model"} for name in ("alpha", "beta")]})
+
     def do_POST(self) -> None:
         length = int(self.headers.get("content-length", 0))
         raw = self.rfile.read(length)
         arrived = time.monotonic()
         path = self.path.partition("?")[0]
-        if path == "/v1/messages/count_tokens":
-            return self._reply(200, {"input_tokens": len(raw) // 4})
-        if path not in ("/v1/messages", "/v1/responses") or len(raw) < length:
+        if path.endswith(("/count_tokens", ":countTokens")):
+            return self._reply(200, dict.fromkeys(("input_tokens", "totalTokens"), len(raw) // 4))
+        gemini = _GEMINI_PATH.fullmatch(path)
+        dialect = streams.gemini if gemini else _DIALECTS.get(path)
+        if dialect is None or len(raw) < length:
             return self._fail(404)
-        model = self.server.model
+        model, body = self.server.model, json.loads(raw)
+        body |= {"model": gemini[1], "stream": bool(gemini[2])} if gemini else {}
         by_subagent = any(name in self.headers for name in _SUBAGENT_HEADERS)
-        request = Request(json.loads(raw), arrived, by_subagent=by_subagent)
+        request = Request(body, arrived, by_subagent=by_subagent)
         model.note(request)
         steps = request.steps(model.rules)
         if model.is_limited(request, steps):
@@ -119,20 +134,21 @@ class _Handler(BaseHTTPRequestHandler):
             if step.verb in ("error", "fatal"):
                 return self._fail(int(step.argument), retry=step.verb == "error")
         if not request.body.get("stream"):
-            text = [{"type": "text", "text": "Noted."}]
-            return self._reply(200, streams.head(request, steps) | {"content": text})
+            return self._reply(200, streams.whole(dialect, request, steps))
         self.send_response(200)
         self.send_header("content-type", "text/event-stream")
         self.end_headers()
-        dialect = streams.anthropic if path == "/v1/messages" else streams.openai
         for event in dialect(request, steps, model.released):
-            self.wfile.write(f"event: {event['type']}\ndata: {json.dumps(event)}\n\n".encode())
+            name = f"event: {event['type']}\n" if "type" in event else ""
+            self.wfile.write(f"{name}data: {json.dumps(event)}\n\n".encode())
+        if dialect is streams.chat:
+            self.wfile.write(b"data: [DONE]\n\n")
         request.answered_at = time.monotonic()
 
     def _fail(self, status: int, retry: bool = False) -> None:
         error = {"type": _ERROR_TYPES.get(status, "api_error"), "message": "scripted failure"}
         headers = {"x-should-retry": json.dumps(retry)}
-        self._reply(status, {"type": "error", "error": error}, headers)
+        self._reply(status, {"type": "error", "error": {**error, "code": status}}, headers)
 
     def _refuse_until(self, reset: int) -> None:
         error = {"type": "rate_limit_error", "message": "scripted usage limit"}

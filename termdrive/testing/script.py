@@ -8,9 +8,11 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
+from termdrive.testing.calls import call_for
+
 _DIRECTIVE = re.compile(r"\[\[(\w+) ?(.*?)\]\](?!\])", re.S)
 _TOOL_VERBS = {"bash", "read", "write", "ask", "askmany", "plan", "tool", "agent", "background"}
-_NESTED = re.compile(r"\(\((\w+.*?)\)\)(?!\))", re.S)
+_SCHEMA_KEYS = ("input_schema", "parameters", "parametersJsonSchema")
 _GO_ON_AFTER_CUT = ("Output token limit hit", "Your last response hit the output token limit")
 _GO_ON_AFTER_LIMIT = "Your claude.ai usage limit has reset"
 _WAKE_UP = re.compile(r"<task-notification>|<subagent sessionID=|<shell id=")
@@ -25,7 +27,9 @@ _INJECTED = (
     *_GO_ON_AFTER_CUT,
     _GO_ON_AFTER_LIMIT,
     "<subagent_notification>",
+    "<session_context>",
 )
+_DATED = re.compile(r"\A<current_datetime>.*?</current_datetime>\s*?\n\n")
 _SUMMARY_HEADINGS = (
     "## Objective|## Requirements|## Decisions|## Work State|### Completed|### Active|"
     "### Blocked|## Next Move|## Relevant Files"
@@ -65,15 +69,17 @@ class Request:
     @property
     def effort(self) -> str | None:
         settings = self.body.get("output_config") or self.body.get("reasoning") or {}
-        return settings.get("effort")
+        return settings.get("effort") or self.body.get("reasoning_effort")
 
     @cached_property
     def tools(self) -> dict[str, dict[str, Any]]:
         """The offered tools and their parameters. Titles and other side requests offer none."""
         schemas = {
-            tool.get("name"): tool.get("input_schema") or tool.get("parameters") or {}
+            tool.get("name"): next((tool[key] for key in _SCHEMA_KEYS if tool.get(key)), {})
             for group in self.body.get("tools", [])
-            for tool in group.get("tools", [group])
+            for tool in group.get("tools")
+            or group.get("functionDeclarations")
+            or [group.get("function", group)]
         }
         return {name: schema.get("properties", {}) for name, schema in schemas.items() if name}
 
@@ -101,8 +107,10 @@ class Request:
             texts[:0] = _prompts(item)
         return texts
 
-    @property
+    @cached_property
     def _items(self) -> list[dict[str, Any]]:
+        if "contents" in self.body:
+            return [_from_gemini(content) for content in self.body["contents"]]
         return self.body.get("messages") or self.body.get("input") or []
 
     @property
@@ -151,59 +159,7 @@ class Request:
         return due
 
     def tool_calls(self, steps: list[Step]) -> list[tuple[str, dict[str, Any]]]:
-        return [self._tool_call(step) for step in steps if step.calls_tool]
-
-    def _tool_call(self, step: Step) -> tuple[str, dict[str, Any]]:
-        """A tool directive under the name and parameters that this agent uses."""
-        match step.verb:
-            case "bash" | "background":
-                name = self._offered("Bash", "bash", "shell", "exec_command", "shell_command")
-                fields = self.tools.get(name, {})
-                call: dict[str, Any] = {"cmd" if "cmd" in fields else "command": step.argument}
-                if "description" in fields:
-                    call["description"] = "Run the command"
-                if "sandbox_permissions" in fields:
-                    call |= {"sandbox_permissions": "require_escalated", "justification": "May I?"}
-                if step.verb == "background":
-                    key = "run_in_background" if "run_in_background" in fields else "background"
-                    call[key] = True
-                return name, call
-            case "agent" if "spawn_agent" in self.tools:
-                return "spawn_agent", {"message": _NESTED.sub(r"[[\1]]", step.argument)}
-            case "agent":
-                name = self._offered("Agent", "Task", "task", "subagent")
-                kind = "general-purpose" if name.istitle() else "general"
-                job = {"description": "Side job", "prompt": _NESTED.sub(r"[[\1]]", step.argument)}
-                if name == "subagent":
-                    return name, job | {"agent": kind, "background": True}
-                return name, job | {"subagent_type": kind}
-            case "write" if "exec_command" in self.tools:
-                lines = ["*** Begin Patch", f"*** Add File: {step.argument}", "+first line"]
-                patch = "\n".join([*lines, "+second line", "*** End Patch"])
-                return "exec_command", {"cmd": f"apply_patch <<'EOF'\n{patch}\nEOF"}
-            case "ask" if "request_user_input" in self.tools:
-                pages = enumerate(step.argument.split("||"), 1)
-                asked = [_question(n, page) | {"id": f"q{n}"} for n, page in pages]
-                return "request_user_input", {"questions": asked}
-            case "read" | "write":
-                name = self._offered(step.verb.title(), step.verb)
-                fields = self.tools.get(name, {})
-                key = next((key for key in ("file_path", "filePath") if key in fields), "path")
-                content = {"content": "first line\nsecond line\n"} if step.verb == "write" else {}
-                return name, {key: step.argument, **content}
-            case "ask" | "askmany":
-                name = self._offered("AskUserQuestion", "question")
-                many = {"multiple" if name == "question" else "multiSelect": step.verb == "askmany"}
-                pages = enumerate(step.argument.split("||"), 1)
-                return name, {"questions": [_question(n, page) | many for n, page in pages]}
-            case "plan":
-                return "ExitPlanMode", {"plan": step.argument or "1. Read the code"}
-            case _:
-                name, _, arguments = step.argument.partition(" ")
-                return name, json.loads(arguments or "{}")
-
-    def _offered(self, *names: str) -> str:
-        return next((name for name in names if name in self.tools), names[0])
+        return [call_for(s.verb, s.argument, self.tools) for s in steps if s.calls_tool]
 
 
 def _blocks(item: dict[str, Any]) -> list[dict[str, Any]]:
@@ -211,20 +167,21 @@ def _blocks(item: dict[str, Any]) -> list[dict[str, Any]]:
     return [{"type": "text", "text": content}] if isinstance(content, str) else content
 
 
+def _from_gemini(content: dict[str, Any]) -> dict[str, Any]:
+    parts = [part | {"type": "tool_use"} if "functionCall" in part else part for part in content["parts"]]
+    return {"role": "assistant" if content["role"] == "model" else "user", "content": parts}
+
+
 def _prompts(item: dict[str, Any]) -> list[str]:
     if item.get("role") != "user":
         return []
-    texts = (block["text"] for block in _blocks(item) if "text" in block)
+    texts = (_DATED.sub("", block["text"]) for block in _blocks(item) if "text" in block)
     return [text for text in texts if not (text.startswith(_INJECTED) or _WAKE_UP.match(text))]
 
 
 def _calls_tool(item: dict[str, Any]) -> int:
     """How many tools it calls."""
     calls = (part.get("type") in ("function_call", "tool_use") for part in (item, *_blocks(item)))
-    return sum(calls)
+    return sum(calls) + len(item.get("tool_calls") or ())
 
 
-def _question(number: int, page: str) -> dict[str, Any]:
-    question, *labels = (part.strip() for part in page.split("|"))
-    options = [{"label": label, "description": f"Go with {label}"} for label in labels]
-    return {"question": question, "header": f"Choice {number}", "options": options}
