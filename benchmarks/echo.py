@@ -26,6 +26,7 @@ async def relay(argv):
 
 def echo(rate):
     tty.setraw(0)
+    os.write(1, FRAME)  # The relay keeps keys back until a program has drawn.
     due = time.monotonic()
     while True:
         if select.select([0], [], [], max(due - time.monotonic(), 0) if rate else None)[0]:

@@ -124,6 +124,9 @@ class Relay:
     def settled(self) -> bool:
         return not self._unread and not self._emulator.mid_frame
 
+    def refresh(self) -> None:
+        """Every byte passes through here, so there is nothing to fetch."""
+
     def show(self, data: bytes) -> None:
         """Forward first and emulate later: nothing of ours may delay what a person sees."""
         self.has_shown = True

@@ -41,6 +41,9 @@ class Terminal(Protocol):
     def in_use(self) -> bool:
         """A person has typed so lately that the screen may not show it yet."""
 
+    def refresh(self) -> None:
+        """Bring `screen` up to date, where that does not happen by itself."""
+
     def write(self, data: bytes) -> None: ...
 
     def keys_held(self) -> AbstractAsyncContextManager[None]:

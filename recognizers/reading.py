@@ -21,6 +21,8 @@ class Draft:
     """Only a part of the draft fits on the screen."""
     maybe_placeholder: bool = False
     """The screen has no colours, and a placeholder would look just the same."""
+    in_shell: bool = field(default=False, compare=False)
+    """Enter would run it as a command. With nothing typed, the text is the sign, `!`."""
 
     def matches(self, text: str | None) -> bool:
         if text is None:

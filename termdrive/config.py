@@ -6,16 +6,15 @@ from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any, TypeVar, get_args, get_origin
 
+from termdrive.agents import registry
 from termdrive.errors import TermdriveError, UsageError
-from termdrive.spec import CHOICES, RUNTIMES, one_of
+from termdrive.spec import CHOICES, one_of
 from termdrive.values import Json
 
 T = TypeVar("T", "Config", "Profile", "McpServer")
 
 _CHOICES = {
     **CHOICES,
-    "agent": tuple(RUNTIMES),
-    "runtime": tuple(dict.fromkeys(name for names in RUNTIMES.values() for name in names)),
     "opencode": ("auto", "stable", "v2"),
 }
 _TYPE_NAMES = {str: "text", bool: "true or false", int: "a number", list: "a list", dict: "a table"}
@@ -116,6 +115,14 @@ def _table(kind: type[T], table: Json, prefix: str) -> T:
     values = {key: _value(types[key], value, prefix + key) for key, value in table.items()}
     for key in values.keys() & _CHOICES.keys():
         values[key] = one_of(f"value of {prefix}{key}", values[key], _CHOICES[key])
+    if "agent" in values and (name := values["agent"].lower()) in registry.BUILT_IN:
+        values["agent"] = name
+    elif "agent" in values:
+        values["agent"] = one_of(f"value of {prefix}agent", values["agent"], registry.names())
+    if "runtime" in values:
+        usual = dict.fromkeys(name for r in registry.BUILT_IN.values() for name in r.runtimes)
+        own = registry.find(values["agent"]).runtimes if "agent" in values else {}
+        values["runtime"] = one_of(f"value of {prefix}runtime", values["runtime"], {**usual, **own})
     return kind(**values)
 
 

@@ -9,13 +9,12 @@ from importlib.util import find_spec
 from typing import Literal
 
 from termdrive import config, vendors
-from termdrive.agents import find_program
+from termdrive.agents import find_program, path_variable, registry
 from termdrive.api.options import specify
 from termdrive.errors import TermdriveError
 from termdrive.home import Home
 from termdrive.hosts import zellij_install
 from termdrive.sessions.store import Store
-from termdrive.spec import RUNTIMES
 
 
 @dataclass(frozen=True)
@@ -39,7 +38,7 @@ def examine() -> Iterator[Finding]:
             yield Finding("ok", "store", f"{len(store.sessions())} sessions in {home.root}")
     except TermdriveError as error:
         yield Finding("problem", "store", str(error))
-    agents = [_agent(name, settings) for name in RUNTIMES]
+    agents = [_agent(name, settings) for name in registry.names()]
     yield from agents
     if not any(finding.level == "ok" for finding in agents):
         yield Finding("problem", "agents", "None works; run `termdrive install claude`.")
@@ -59,7 +58,7 @@ def _agent(name: str, settings: config.Config) -> Finding:
     try:
         program = find_program(name, os.environ, settings, config.Profile())
     except TermdriveError as error:
-        named = f"TERMDRIVE_{name.upper()}_PATH" in os.environ
+        named = path_variable(name) in os.environ
         return Finding("problem" if named else "note", name, str(error))
     try:
         return Finding("ok", name, f"{vendors.version(program, os.environ)} at {program}")

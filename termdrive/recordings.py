@@ -2,27 +2,23 @@
 
 import json
 from collections.abc import Callable
-from importlib import import_module
 from pathlib import Path
 from typing import Any
 
 from wcwidth import wcswidth
 
-from termdrive.errors import TermdriveError, UsageError
+from termdrive.agents import registry
+from termdrive.errors import TermdriveError
 from termdrive.hosts.emulator import screen_from_capture, to_capture
 from termdrive.recognizers.reading import Draft, Reading
 from termdrive.recognizers.screen import Cursor, Screen
 
-RECOGNISED_AGENTS = ("claude", "opencode", "codex")
 _LARGEST_FILE = 4_000_000
 _LARGEST_SIDE = 1000
 
 
 def recognizer(agent: str) -> Callable[[Screen], Reading]:
-    if agent not in RECOGNISED_AGENTS:
-        known = " or ".join(RECOGNISED_AGENTS)
-        raise UsageError(f"There is no recognizer for {agent!r}; use {known}.")
-    read: Callable[[Screen], Reading] = import_module(f"termdrive.recognizers.{agent}").read
+    read: Callable[[Screen], Reading] = registry.load(registry.find(agent).recognizer)
     return read
 
 
@@ -71,7 +67,7 @@ def serialise(agent: str, screen: Screen) -> dict[str, Any]:
         "cols": screen.columns,
         "rows": len(screen.rows),
         "cursor": screen.cursor._asdict(),
-        "expect": describe(recognizer(agent)(screen)) if agent in RECOGNISED_AGENTS else {},
+        "expect": describe(recognizer(agent)(screen)),
     }
     return {"ansi": to_capture(screen), "sidecar": sidecar}
 

@@ -7,16 +7,7 @@ from dataclasses import dataclass, field
 from termdrive.errors import TermdriveError, UsageError
 from termdrive.values import Json
 
-RUNTIMES = {
-    "claude": ("terminal", "sdk"),
-    "opencode": ("server", "acp"),
-    "codex": ("server",),
-}
-"""Each agent's runtimes, the default first."""
-WITHOUT_A_UI = {"sdk": "claude_agent_sdk", "acp": "acp"}
-"""These runtimes, and the module that each needs."""
 MODES = ("default", "acceptEdits", "plan", "auto", "dontAsk", "bypassPermissions")
-CLAUDE_EFFORTS = ("low", "medium", "high", "xhigh", "max")
 CHOICES = {
     "host": ("auto", "tmux", "zellij", "pty", "conpty", "none"),
     "trust": ("ask", "accept", "reject"),
@@ -27,7 +18,10 @@ CHOICES = {
 POLICIES: dict[str, tuple[str, dict[str, tuple[str, ...]]]] = {
     "trust": (
         "trust",
-        {"accept": ("Yes", "Use this MCP"), "reject": ("No", "Continue without")},
+        {
+            "accept": ("Yes", "Trust folder", "Use this MCP"),
+            "reject": ("No", "Don't trust", "Continue without"),
+        },
     ),
     "resume": ("large_resume", {"summary": ("Resume from summary",), "full": ("Resume full",)}),
 }

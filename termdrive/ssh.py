@@ -6,8 +6,8 @@ import shutil
 import subprocess
 import sys
 
+from termdrive.agents import registry
 from termdrive.errors import TermdriveError, UsageError
-from termdrive.spec import RUNTIMES
 
 _SSH_FAILED, _NOT_FOUND = 255, 127
 
@@ -32,9 +32,8 @@ def failure(host: str, code: int) -> TermdriveError:
 
 def run_there(host: str, arguments: list[str]) -> int:
     reads_input = "-" in arguments or arguments[:1] == ["mcp"]
-    reads_input |= (
-        arguments[:1] in (["run"], *([agent] for agent in RUNTIMES)) and not sys.stdin.isatty()
-    )
+    takes_a_prompt = any(first == "run" or registry.knows(first) for first in arguments[:1])
+    reads_input |= takes_a_prompt and not sys.stdin.isatty()
     terminal = sys.stdin.isatty() and sys.stdout.isatty() and not reads_input
     # Or ssh would swallow the input of a shell loop around us.
     stdin = None if terminal or reads_input else subprocess.DEVNULL

@@ -1,6 +1,5 @@
 """Installing an agent and signing in to it, each with its vendor's own command."""
 
-import json
 import os
 import re
 import shutil
@@ -9,23 +8,14 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from termdrive import config
+from termdrive.agents import registry, vendor_of
 from termdrive.errors import TermdriveError
 from termdrive.home import Home
 from termdrive.hosts import shims
 from termdrive.hosts.host import HostError
 from termdrive.sessions.lifecycle import agent_environment
-from termdrive.spec import RUNTIMES, one_of
 
-_PACKAGES = {
-    "claude": "@anthropic-ai/claude-code",
-    "opencode": "opencode-ai",
-    "codex": "@openai/codex",
-}
-_OPENCODE_V2 = "@opencode/cli"
-_STATUS = {"claude": ["auth", "status"], "opencode": ["auth", "list"], "codex": ["login", "status"]}
-_LOGIN = {"claude": ["auth", "login"], "opencode": ["auth", "login"], "codex": ["login"]}
 _ANSWER_SECONDS = 60
-_SGR = re.compile(r"\x1b\[[\d;?]*[a-zA-Z]")
 
 
 @dataclass(frozen=True)
@@ -37,9 +27,7 @@ class Login:
 
 
 def install_command(agent: str) -> list[str]:
-    agent = one_of("agent", agent, RUNTIMES)
-    v2 = agent == "opencode" and config.load(Home.find().config).opencode == "v2"
-    return ["npm", "install", "--global", _OPENCODE_V2 if v2 else _PACKAGES[agent]]
+    return ["npm", "install", "--global", vendor_of(agent).package(config.load(Home.find().config))]
 
 
 def install_zellij() -> str:
@@ -61,21 +49,15 @@ def run(command: list[str]) -> int:
 
 
 def login(agent: str, profile: str | None) -> int:
-    argv, env = _command(agent, profile, _LOGIN)
-    return subprocess.call(argv, env=env)
+    program, env = _program(agent, profile)
+    arguments = vendor_of(agent).login_arguments(lambda words: ask([program, *words], env))
+    return subprocess.call(shims.unwrap([program, *arguments], env), env=env)
 
 
 def login_state(agent: str, profile: str | None) -> Login:
-    agent = agent.lower()
-    done = ask(*_command(agent, profile, _STATUS))
-    said = _SGR.sub("", done.stdout + done.stderr).strip()
-    signed_in = done.returncode == 0
-    if agent == "claude" and done.stdout.startswith("{"):
-        said = f"method: {json.loads(done.stdout).get('authMethod')}"
-    elif agent == "opencode":  # Its list succeeds when it is empty too.
-        counts = re.findall(r"(\d+) (?:credential|environment variable)", said)
-        signed_in &= any(map(int, counts)) if counts else not said.startswith("No ")
-    return Login(agent, signed_in, said)
+    program, env = _program(agent, profile)
+    state = vendor_of(agent).login_state(lambda words: ask([program, *words], env), env)
+    return Login(registry.find(agent).name, *state)
 
 
 def version(program: str, env: Mapping[str, str]) -> str:
@@ -101,13 +83,6 @@ def ask(argv: list[str], env: Mapping[str, str]) -> subprocess.CompletedProcess[
         raise TermdriveError(f"{argv[0]} did not answer ({error}); reinstall it.") from None
 
 
-def _command(
-    agent: str, profile: str | None, table: dict[str, list[str]]
-) -> tuple[list[str], dict[str, str]]:
-    agent = one_of("agent", agent, RUNTIMES)
-    program, env = agent_environment(agent, profile, config.load(Home.find().config), os.environ)
-    argv = [program, *table[agent]]
-    # Otherwise V2 would leave a background service running.
-    if agent == "opencode" and "--standalone" in ask([*argv, "--help"], env).stdout:
-        argv.append("--standalone")
-    return shims.unwrap(argv, env), env
+def _program(agent: str, profile: str | None) -> tuple[str, dict[str, str]]:
+    settings = config.load(Home.find().config)
+    return agent_environment(registry.find(agent).name, profile, settings, os.environ)

@@ -83,8 +83,8 @@ def read_composer(screen: Screen, box: Box) -> Composer:
     caret = _find_caret(screen, box, lines)
     typed = _without_hint(lines, caret or _HOME)
     text = "\n".join("".join(cell.data for cell in line).rstrip() for line in typed)
-    if screen.rows[box.rows.start][0].data in ("!", "#"):
-        return Draft(screen.rows[box.rows.start][0].data + text, box.cut)
+    if (sign := screen.rows[box.rows.start][0].data) in ("!", "#"):
+        return Draft(sign + text, box.cut, in_shell=sign == "!")
     at_home = caret in (None, _HOME) and not box.cut
     if at_home and not text:
         return Empty()

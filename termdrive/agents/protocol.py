@@ -5,10 +5,10 @@ import socket
 from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable, Coroutine, Iterable, Mapping
 from dataclasses import dataclass
-from enum import StrEnum
 from pathlib import Path
-from typing import Any, ClassVar, NoReturn, Protocol
+from typing import Any, NoReturn, Protocol
 
+from termdrive.agents import registry
 from termdrive.agents.prelude import mcp_servers
 from termdrive.config import McpServer, Profile
 from termdrive.core.queue import Queue
@@ -25,21 +25,6 @@ from termdrive.spec import Spec
 from termdrive.values import Control, DeniedTool, Dialog, Entry, Json, Model, Reason, Receipt, Usage
 
 Chore = Callable[[], Awaitable[None]]
-
-
-class Capability(StrEnum):
-    """Where agents differ. All of them queue, interrupt, ask for permission and resume."""
-
-    STEER = "steer"
-    QUESTIONS = "questions"
-    CONTROLS = "controls"
-    COMMANDS = "commands"
-    COMPACT = "compact"
-    DIFF = "diff"
-    ROLLBACK = "rollback"
-    REWIND_FILES = "rewind_files"
-    HANDOFF = "handoff"
-    TUI = "tui"
 
 
 @dataclass(frozen=True)
@@ -162,12 +147,12 @@ class Agent(ABC):
     A method that needs the agent's attention raises `NotNow` when it cannot have it.
     """
 
-    capabilities: ClassVar[frozenset[Capability]]
-
     def __init__(self, context: Context) -> None:
         self.context = context
         self.spec, self.report, self.changed = context.spec, context.report, context.changed
         self.queue, self.turn = context.queue, context.turn
+        self.title = registry.find(self.spec.agent).title
+        self.capabilities = registry.runtime(self.spec).capabilities
 
     @abstractmethod
     async def start(self, in_doubt: list[Receipt]) -> None:

@@ -5,6 +5,7 @@ import subprocess
 import sys
 from contextlib import suppress
 
+from termdrive.agents import registry
 from termdrive.api import life
 from termdrive.api.link import Link
 from termdrive.errors import SessionExited, TermdriveError
@@ -15,7 +16,7 @@ from termdrive.hosts.pty import DEFAULT_SIZE, Size
 from termdrive.sessions import lifecycle
 from termdrive.sessions.channel import Channel
 from termdrive.sessions.requests import Attach, View
-from termdrive.spec import WITHOUT_A_UI, Spec
+from termdrive.spec import Spec
 from termdrive.values import State
 
 _BY_A_SIGNAL = 128
@@ -38,7 +39,7 @@ def attach(link: Link) -> int | None:
     stored = link.load()
     if life.status(link).state is not State.EXITED:
         return show(link)
-    if stored.spec.runtime in WITHOUT_A_UI or stored.spec.pane:
+    if "tui" not in registry.runtime(stored.spec).capabilities:
         raise SessionExited(
             f"{link.name!r} has no UI to reopen; use `termdrive resume {link.name}`."
         )

@@ -16,6 +16,7 @@ from dataclasses import asdict, replace
 from typing import IO, Any
 
 from termdrive import agents, config, ssh
+from termdrive.agents import registry
 from termdrive.api import life
 from termdrive.api.launching import launch
 from termdrive.api.life import warn
@@ -36,7 +37,7 @@ _CARRIED = ("draft", "shown_draft", "seed", "scheduled", "parent", "strategy")
 
 def hand_off(link: Link, to: str, cwd: str | None) -> Status:
     stored = link.load()
-    if "handoff" not in agents.adapter(stored.spec).capabilities:
+    if "handoff" not in registry.runtime(stored.spec).capabilities:
         raise Unsupported("Only a Claude or OpenCode that termdrive started can be handed off.")
     if stored.memory.moved_to not in (None, to):
         raise TermdriveError(f"{link.name!r} was handed off; it is on {stored.memory.moved_to}.")

@@ -7,15 +7,13 @@ from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypedDict
 
+from termdrive.agents import registry
 from termdrive.errors import Unsupported, UsageError
 from termdrive.extras import require
 from termdrive.home import Home
 from termdrive.spec import (
     CHOICES,
-    CLAUDE_EFFORTS,
     MODES,
-    RUNTIMES,
-    WITHOUT_A_UI,
     Spec,
     find_choice,
     one_of,
@@ -95,7 +93,8 @@ def specify(
 
     for key in options.keys() - LaunchOptions.__annotations__.keys():
         raise TypeError(f"{key!r} is not a launch option")
-    agent = one_of("agent", agent, RUNTIMES)
+    record = registry.find(agent)
+    agent, runtimes = record.name, list(record.runtimes)
     settings = config.load(Home.find().config)
     profile = settings.profile(options.get("profile"))
     if profile.agent not in ("", agent):
@@ -107,7 +106,7 @@ def specify(
     asked = own.interpret([*usual, *given])
     values: dict[str, Any] = {
         "cwd": ".",
-        "runtime": settings.runtime if settings.runtime in RUNTIMES[agent] else RUNTIMES[agent][0],
+        "runtime": settings.runtime if settings.runtime in runtimes else runtimes[0],
         **{key: getattr(settings, key) for key in ("host", "trust", "large_resume")},
         **(inherited or {}),
         **{key: value for key, value in asdict(profile).items() if value and key != "agent"},
@@ -119,22 +118,21 @@ def specify(
     values = {key: value for key, value in values.items() if key in Spec.__annotations__}
     for key in values.keys() & CHOICES.keys():
         values[key] = one_of(f"value of --{key.replace('_', '-')}", values[key], CHOICES[key])
-    values["runtime"] = one_of(f"runtime of {agent}", values["runtime"], RUNTIMES[agent])
+    values["runtime"] = one_of(f"runtime of {agent}", values["runtime"], runtimes)
     values["cwd"] = os.path.abspath(os.path.expanduser(values["cwd"]))
-    if agent == "claude" and (options.get("effort") or profile.effort) and not as_bare:
-        values["effort"] = one_of("effort", values["effort"], CLAUDE_EFFORTS)  # Or it is ignored.
+    if record.efforts is not None and (options.get("effort") or profile.effort) and not as_bare:
+        if not record.efforts:
+            raise Unsupported(f"{record.title} has no effort to set; leave that out.")
+        values["effort"] = one_of("effort", values["effort"], record.efforts)  # Or it is ignored.
     if not as_bare and sum(not part.flag for part in given) > 1 and agent == "claude":
         raise UsageError("The agent's arguments hold several prompts; put one in quotes.")
     _refuse_conflicts(agent, values["runtime"], asked, {"mode": profile.mode, **_given(options)})
     if asked.own_policy and "mode" not in asked.settings:
         values["mode"] = None
     elif mode := values.get("mode"):
-        own_modes = agent == "opencode"  # Its agents, such as build and plan, are modes too.
-        values["mode"] = (
-            (find_choice(mode, MODES) or mode) if own_modes else one_of("mode", mode, MODES)
-        )
+        values["mode"] = _mode_of(record, mode)
     elif options.get("permissions") and values["permissions"] != "allow":
-        values["mode"] = "default"  # Left to itself, an agent might never ask.
+        values["mode"] = _mode_of(record, "default")  # Left to itself, an agent might never ask.
     if values.get("unattended") and values["runtime"] != "terminal" and not options.get("host"):
         values["host"] = "none"
     values.update(agent=agent, args=list(values.get("args", ())))
@@ -144,13 +142,25 @@ def specify(
     return Order(spec, asked)
 
 
+def _mode_of(record: registry.Record, wanted: str) -> str:
+    usual = find_choice(wanted, MODES)
+    if record.modes is None:
+        return usual or wanted
+    if usual and usual not in record.modes:
+        raise Unsupported(
+            f"{record.title} cannot keep to the mode {usual}; it has: {', '.join(record.modes)}."
+        )
+    return one_of("mode", wanted, record.modes)
+
+
 def _given(options: LaunchOptions) -> Json:
     return {key: value for key, value in options.items() if value is not None}
 
 
 def _refuse_conflicts(agent: str, runtime: str, asked: "Invocation", chosen: Json) -> None:
     """Neither a limit of ours nor one of the agent's may quietly give way to the other."""
-    if word := asked.not_interactive or (runtime not in WITHOUT_A_UI and asked.out_of_reach):
+    has_ui = "tui" in registry.find(agent).runtimes[runtime].capabilities
+    if word := asked.not_interactive or (has_ui and asked.out_of_reach):
         raise UsageError(
             f"termdrive cannot drive {agent} with {word}; leave that out, or run "
             f"`termdrive {agent}` with it, which hands over to {agent} itself."
@@ -179,8 +189,10 @@ def _checked(spec: Spec) -> Spec:
         if (spec.agent, spec.runtime) != ("opencode", "server"):
             raise UsageError("--server-url is only for OpenCode's server runtime; leave it out.")
         spec = replace(spec, server_url=check_origin(spec.server_url))
-    if spec.runtime in WITHOUT_A_UI:
-        require(spec.runtime, WITHOUT_A_UI[spec.runtime])
+    record, runtime = registry.find(spec.agent), registry.runtime(spec)
+    if runtime.needs:
+        require(spec.runtime, runtime.needs)
     if spec.runtime == "terminal" and spec.host == "none":
-        raise UsageError("Claude's terminal needs a host; use --host pty, or --runtime sdk.")
-    return replace(spec, host="none") if spec.runtime in WITHOUT_A_UI else spec
+        others = "".join(f", or --runtime {name}" for name in record.runtimes if name != "terminal")
+        raise UsageError(f"{record.title}'s terminal needs a host; use --host pty{others}.")
+    return spec if "tui" in runtime.capabilities else replace(spec, host="none")

@@ -9,6 +9,7 @@ from itertools import chain
 from typing import Any, NamedTuple, cast
 
 from termdrive import agents, config
+from termdrive.agents import registry
 from termdrive.agents.command_line import LATEST, Part, first_of, words_of
 from termdrive.api import life
 from termdrive.api.folders import is_in
@@ -22,7 +23,7 @@ from termdrive.home import Home
 from termdrive.sessions import lifecycle
 from termdrive.sessions.requests import Set
 from termdrive.sessions.store import Store, StoredSession
-from termdrive.spec import WITHOUT_A_UI, Spec, is_a_name
+from termdrive.spec import Spec, is_a_name
 from termdrive.values import Effect, Status
 
 _NOT_FLAGS = ("args", "env", "start_timeout")
@@ -56,7 +57,7 @@ def stand_in(agent: str, words: Sequence[str]) -> Ending:
         hand_over(agent, options, parts, word)
     options["args"] = [word for part in parts for word in part.words]
     order = specify(agent, options, as_bare=True)
-    if order.spec.runtime in WITHOUT_A_UI:
+    if "tui" not in registry.runtime(order.spec).capabilities:
         raise UsageError(
             f"The {order.spec.runtime} runtime has no UI; use `termdrive start {agent}`."
         )

@@ -4,10 +4,9 @@ import gc
 import signal
 import sys
 
-from termdrive.cli import quick
+from termdrive.cli import quick, table
 from termdrive.cli.output import Signalled, complain, exit_code_of, print_json, words_for
 from termdrive.errors import TermdriveError
-from termdrive.spec import RUNTIMES
 
 
 def main() -> None:
@@ -52,7 +51,7 @@ def _dispatch(arguments: list[str]) -> int:
 
         host, *rest = [*first.split("=", 1)[1:], *arguments[1:]] or [""]
         return run_there(host, rest)
-    if first in RUNTIMES:
+    if table.is_an_agent(first):
         from termdrive.cli.attaching import stand_in
 
         return stand_in(first, arguments[1:])

@@ -5,17 +5,10 @@ from importlib import import_module
 
 import typer
 
+from termdrive.cli import table
 from termdrive.cli.help import Command, Group
 from termdrive.errors import UsageError
 
-# Only the command that was asked for is imported and built, which halves the start-up time.
-_COMMANDS = {
-    "launching": "run start claude opencode codex adopt fork resume stop rm handoff import",
-    "messages": "send wait cancel retry interrupt clear answer",
-    "looking": "status ls screen transcript events diff attach detach",
-    "controls": "set command compact models rollback",
-    "tools": "demo doctor classify record install auth serve mcp",
-}
 _AFTER_DASHES = {
     "send": "a prompt that starts with a dash",
     "run": "the agent's own flags, or a prompt that starts with a dash",
@@ -38,17 +31,20 @@ def build(only: str | None = None) -> typer.Typer:
         context_settings={"help_option_names": ["--help", "-h"]},
     )
     app.callback()(lambda: None)
-    for module, names in _COMMANDS.items():
+    # Only the command that was asked for is imported and built, which halves the start-up time.
+    for module, names in table.COMMANDS.items():
         for name in names.split():
             if only in (None, name):
                 function = getattr(import_module(f"termdrive.cli.{module}"), f"{name}_")
                 app.command(name, cls=Command, hidden=name == "import")(function)
+    for agent in table.agents() if only is None else ():
+        app.command(agent, cls=Command)(import_module("termdrive.cli.launching").standing_in(agent))
     return app
 
 
 def run(arguments: list[str]) -> int:
     first = arguments[0]
-    known = first in " ".join(_COMMANDS.values()).split()
+    known = table.is_a_command(first)
     app = build(first if known and "_TERMDRIVE_COMPLETE" not in os.environ else None)
     try:
         return int(app(arguments, prog_name="termdrive", standalone_mode=False) or 0)

@@ -5,8 +5,10 @@ from typing import Any
 
 from typer.core import TyperCommand, TyperGroup
 
+from termdrive.cli.table import agents
+
 _GROUPS = {
-    "Work": "claude opencode codex attach detach",
+    "Work": "{agents} attach detach",
     "Start and end": "run start adopt fork resume stop rm",
     "Send and answer": "send wait answer interrupt cancel retry clear",
     "Look": "ls status transcript screen events diff",
@@ -35,8 +37,11 @@ _PLACEHOLDERS = {
 
 class Group(TyperGroup):
     def format_commands(self, ctx: Any, formatter: Any) -> None:
-        width = max(map(len, " ".join(_GROUPS.values()).split()))
-        for title, names in _GROUPS.items():
+        groups = {
+            title: names.format(agents=" ".join(agents())) for title, names in _GROUPS.items()
+        }
+        width = max(map(len, " ".join(groups.values()).split()))
+        for title, names in groups.items():
             rows = [(name.ljust(width), _summary(self.commands[name])) for name in names.split()]
             with formatter.section(title):
                 formatter.write_dl(rows)

@@ -15,9 +15,9 @@ from termdrive.cli import running
 from termdrive.cli.attaching import stand_in
 from termdrive.cli.options import AsJson, Here, Name, Timeout
 from termdrive.cli.output import complain, report, report_status
-from termdrive.spec import RUNTIMES
+from termdrive.cli.table import AN_AGENT
 
-Agent = Annotated[str, typer.Argument(help="claude, opencode or codex.")]
+Agent = Annotated[str, typer.Argument(help=AN_AGENT)]
 
 _FLAGS = {
     "name": "A name for the session; its folder's by default.",
@@ -95,7 +95,7 @@ def start_(agent: Agent, launch: LaunchOptions, as_json: AsJson = False) -> None
     report_status(termdrive.start(agent, **launch).status(), as_json)
 
 
-def _standing_in(agent: str) -> Callable[..., None]:
+def standing_in(agent: str) -> Callable[..., None]:
     def command(args: Annotated[list[str] | None, typer.Argument(help="Its own.")] = None) -> None:
         raise typer.Exit(stand_in(agent, args or []))
 
@@ -104,9 +104,6 @@ def _standing_in(agent: str) -> Callable[..., None]:
         f"Example: alias {agent}='termdrive {agent}'"
     )
     return command
-
-
-claude_, opencode_, codex_ = map(_standing_in, RUNTIMES)
 
 
 def adopt_(

@@ -8,6 +8,7 @@ import typer
 import termdrive
 from termdrive.cli.options import AsJson, Name, Yes, confirm
 from termdrive.cli.output import complain, print_json, report, say
+from termdrive.cli.table import AN_AGENT
 
 
 def demo_() -> None:
@@ -45,7 +46,7 @@ def doctor_(
 def classify_(
     files: Annotated[list[Path], typer.Argument(help="Output of tmux capture-pane -p -e.")],
     own: Annotated[str | None, typer.Option(help="Say if the draft is this text.")] = None,
-    agent: Annotated[str | None, typer.Option(help="claude or opencode.")] = None,
+    agent: Annotated[str | None, typer.Option(help=AN_AGENT)] = None,
     cols: Annotated[int | None, typer.Option(help="The screen's width.")] = None,
     rows: Annotated[int | None, typer.Option(help="The screen's height.")] = None,
     cursor: Annotated[str | None, typer.Option(help="X,Y or X,Y,visible, from 0.")] = None,
@@ -90,7 +91,7 @@ def record_(
 
 
 def install_(
-    what: Annotated[str, typer.Argument(help="claude, opencode, codex or zellij.")],
+    what: Annotated[str, typer.Argument(help=f"zellij, {AN_AGENT}")],
     yes: Yes = False,
 ) -> None:
     """Install an agent with its vendor's npm command, or termdrive's own zellij.
@@ -107,7 +108,7 @@ def install_(
 
 
 def auth_(
-    agent: Annotated[str, typer.Argument(help="claude, opencode or codex.")],
+    agent: Annotated[str, typer.Argument(help=AN_AGENT)],
     action: Annotated[str, typer.Argument(help="status or login.")] = "status",
     profile: Annotated[str | None, typer.Option(help="A profile in config.toml.")] = None,
     as_json: AsJson = False,

@@ -114,7 +114,8 @@ async def enter_at_once(driver: Driver, text: str, keys: bytes, taken: Callable[
 async def erase(driver: Driver) -> bool:
     """Empty the composer with editing keys. Ctrl+C would interrupt a turn, or quit."""
     while isinstance(before := driver.reading.composer, Draft) and not driver.reading.dialog:
-        for keys in (_KILL_BACK, BACKSPACE, _KILL_FORWARD, _DELETE):
+        sign = [driver.keymap().leave_shell] if before.in_shell and before.text == "!" else []
+        for keys in (*sign, _KILL_BACK, BACKSPACE, _KILL_FORWARD, _DELETE):
             driver.press(keys)
             if await driver.watch(lambda reading: reading.composer != before, 0.15):
                 break

@@ -1,98 +1,72 @@
-"""Chooses in a dialog by label, reading the screen before every key."""
+"""Keeps track of the open dialog: since when it shows, whose it is, and of which tool."""
 
 import asyncio
-from collections.abc import Callable
+import time
 
+from termdrive.core.tools import ASKING, ENDED, RUN
+from termdrive.driver.chooser import identity
 from termdrive.driver.driver import Driver
+from termdrive.driver.gate import Gate
+from termdrive.driver.shown import HALF_DRAWN_SECONDS, Shown
+from termdrive.driver.ui import Ui
 from termdrive.errors import TermdriveError
-from termdrive.recognizers.reading import Panel, Reading, squash
+from termdrive.recognizers.reading import OF_A_TURN, DialogKind, Panel
 
-_KEY_SECONDS = 0.6
-_COMMIT_SECONDS = (1.0, 2.0, 5.0)
-_MOST_LOST_KEYS = 4
-
-Arrows = tuple[bytes | None, bytes | None]
-"""The keys that move the focus back and forth."""
-
-
-def identity(panel: Panel) -> tuple[str, str]:
-    """The same while the focus moves, a box is ticked or the window is resized."""
-    return panel.kind, squash(panel.title if panel.kind == "question" else panel.title + panel.body)
+_OPENS_WITHIN = 1.5
+"""How long after a person's key a panel can be of their opening."""
+HOOK_SECONDS = 1.0
+"""By when a hook has answered a dialog, if it is going to."""
+_A_PERSON_CAN_OPEN = (DialogKind.PICKER, DialogKind.CONFIRM, DialogKind.OTHER)
 
 
-def focus_of(panel: Panel) -> int | None:
-    """The focused row's place in the whole list, of which only a part may show."""
-    if panel.on_button:
-        return sum(option.checked is not None for option in panel.options)
-    return None if panel.selected is None else place_of(panel, panel.selected)
+class Dialogs:
+    def __init__(self, driver: Driver, gate: Gate, ui: Ui) -> None:
+        self._driver, self._gate, self._ui = driver, gate, ui
+        self.shown: Shown | None = None
 
+    def observe(self, ready: bool, limited: bool) -> None:
+        self._follow(ready)
+        if limited and self.shown and self.shown.panel.kind is DialogKind.LIMIT:
+            self.shown.overlay = True  # Time alone will settle it.
 
-def place_of(panel: Panel, index: int) -> int:
-    number = panel.options[index].number
-    return index if number is None else number - 1
-
-
-class Chooser:
-    """Acts on one panel, and presses nothing once another has taken its place."""
-
-    def __init__(self, driver: Driver, panel: Panel, arrows: Arrows | None = None) -> None:
-        self._driver, self._identity = driver, identity(panel)
-        self._arrows = arrows or (driver.keymap().previous, driver.keymap().next)
-
-    def _ours(self, reading: Reading) -> Panel | None:
-        panel = reading.dialog
-        return panel if panel and identity(panel) == self._identity else None
-
-    @property
-    def panel(self) -> Panel:
-        if panel := self._ours(self._driver.reading):
-            return panel
-        raise TermdriveError("The dialog closed before it was answered; see `termdrive status`.")
-
-    async def step(self, forward: bool) -> bool:
-        """Press one arrow. False if the focus did not move in time."""
-        before = focus_of(self.panel)
-        self._driver.press(self._arrows[forward])
-        moved = await self._driver.watch(
-            lambda reading: not (panel := self._ours(reading)) or focus_of(panel) != before,
-            _KEY_SECONDS,
-        )
-        return bool(moved)
-
-    async def focus(self, place: int) -> None:
-        lost = 0
-        while lost <= _MOST_LOST_KEYS:
-            if (now := focus_of(self.panel)) != place:
-                lost += not await self.step(now is None or now < place)
-            # A key that seemed lost may only be late, and would move the focus under our Enter.
-            elif not lost or not await self._driver.watch(self._left(place), _KEY_SECONDS):
+    def _follow(self, ready: bool) -> None:
+        panel, shown, tools = self._driver.reading.dialog, self.shown, self._gate.tools
+        if shown:
+            next_tool = shown.tool and shown.tool.stage is ENDED and tools.may_ask
+            if panel and identity(panel) == identity(shown.panel) and not next_tool:
+                shown.panel = panel
+                if shown.tool is None and panel.kind in OF_A_TURN:
+                    shown.tool = self._gate.behind(panel)
                 return
-        await self._driver.expect("the focus to move", lambda _: None, 0)
+            was_answered = panel is None and shown.panel.kind is DialogKind.PERMISSION
+            if was_answered and shown.tool and shown.tool.stage is ASKING:
+                tools.apply(shown.tool.id, RUN)
+        self.shown = None
+        if panel:
+            tool = self._gate.behind(panel) if panel.kind in OF_A_TURN else None
+            overlay = ready and self._is_a_persons(panel, shown)
+            self.shown = Shown(panel, tool, overlay, self._ui.labels)
+            for seconds in (HALF_DRAWN_SECONDS, HOOK_SECONDS):
+                asyncio.get_running_loop().call_later(seconds, self._driver.changed.notify)
 
-    def _left(self, place: int) -> Callable[[Reading], bool]:
-        return lambda reading: not (panel := self._ours(reading)) or focus_of(panel) != place
+    def _is_a_persons(self, panel: Panel, before: Shown | None) -> bool:
+        if panel.kind not in _A_PERSON_CAN_OPEN or is_keyed(panel):
+            return False
+        just_typed = time.monotonic() - self._driver.terminal.person.last_key_at < _OPENS_WITHIN
+        return just_typed or bool(before and before.overlay) or panel.is_a_view
 
-    async def commit(self, place: int, key: bytes | None = None, once: bool = False) -> None:
-        """Accept that row, or press `key` on it, until the panel has gone, or only `once`."""
+    async def let_settle(self) -> None:
+        if self.shown:
+            await asyncio.sleep(self._ui.deaf_seconds - self.shown.age)
 
-        def gone(reading: Reading) -> bool:
-            return not self._ours(reading)
+    async def until_it_listens(self, id: str) -> Shown:
+        """Call it before the keys are held: until then, a person's answer comes first."""
+        await self.let_settle()
+        if self.shown is None or self.shown.id != id:
+            raise TermdriveError("The dialog closed first, so nothing was answered.")
+        return self.shown
 
-        for seconds in _COMMIT_SECONDS:
-            await self.focus(place)
-            self._driver.press(key or self._driver.keymap().accept)
-            if await self._driver.watch(gone, seconds):
-                return
-            if once:
-                break
-            # An arrow that works proves that our key was read and ignored, and is not still on
-            # its way to whatever opens next. Down, if it can: in a composer, Up recalls a prompt.
-            panel = self.panel
-            forward = panel.selected not in (None, len(panel.options) - 1)
-            unanswered = len(panel.options) > 1 and not await self.step(forward)
-            if unanswered or gone(self._driver.reading):
-                break
-        await self._driver.expect("the dialog to take the answer", gone)
-        # The key was late, so the arrow is just behind it. It may move the focus of the next
-        # dialog, or nothing at all, and must be spent before anyone reads that.
-        await asyncio.sleep(_KEY_SECONDS)
+
+def is_keyed(panel: Panel) -> bool:
+    """Its options are keys, and no list."""
+    return panel.kind is DialogKind.CONFIRM and bool(panel.options) and panel.selected is None

@@ -14,6 +14,8 @@ class Keymap:
     editor: bytes | None = CTRL_G
     interrupt: bytes | None = ESCAPE
     next_mode: bytes | None = SHIFT_TAB
+    leave_shell: bytes | None = BACKSPACE
+    """In shell mode, with nothing typed."""
     # In a list
     previous: bytes | None = UP
     next: bytes | None = DOWN

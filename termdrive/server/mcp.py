@@ -3,13 +3,15 @@
 import functools
 import json
 from collections.abc import Awaitable, Callable
-from typing import Any, Literal, ParamSpec
+from typing import Annotated, Any, Literal, ParamSpec
 
 from mcp.server import MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import ToolAnnotations
+from pydantic import Field
 
 from termdrive import Dialog, LaunchOptions, TermdriveError, aio
+from termdrive.agents import registry
 from termdrive.api.link import Deadline
 from termdrive.spec import MODES, find_choice
 
@@ -60,7 +62,7 @@ def build(allow_answers: bool, allow_modes: bool, allow_clear: bool) -> MCPServe
 
     @tool()
     async def start(
-        agent: Literal["claude", "opencode", "codex"],
+        agent: Annotated[str, Field(json_schema_extra={"enum": [*registry.names()]})],
         name: str | None = None,
         cwd: str | None = None,
         model: str | None = None,

@@ -5,7 +5,8 @@ import logging
 import time
 from dataclasses import replace
 
-from termdrive.agents.protocol import Agent, Capability
+from termdrive.agents.protocol import Agent
+from termdrive.agents.registry import Capability
 from termdrive.core.message import WRITING, Event, move
 from termdrive.driver.guard import NotNow
 from termdrive.errors import SessionExited, TermdriveError, Unsupported

@@ -1,19 +1,19 @@
 """A scratch home and project, and an environment built from nothing, for a real agent."""
 
-import json
 import os
 import shutil
 import sys
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, Unpack
 
 import termdrive
 from termdrive import LaunchOptions, Session
-from termdrive.agents import find_program
+from termdrive.agents import find_program, registry, vendor_of
+from termdrive.agents.vendor import Offline, update_json
 from termdrive.config import Config, Profile
 from termdrive.testing.model import ScriptedModel
 from termdrive.testing.person import TERMDRIVE, Person
@@ -27,24 +27,6 @@ _SUBSCRIPTION = {
     "scopes": ["user:inference", "user:profile"],
     "subscriptionType": "max",
 }
-_CODEX_CONFIG = """\
-model = "alpha"
-model_provider = "scripted"
-check_for_update_on_startup = false
-disable_paste_burst = true  # Or Enter straight after a test's typing would be a line break.
-analytics.enabled = false
-features.plugins = false
-features.apps = false
-
-[model_providers.scripted]
-name = "scripted"
-base_url = "{url}/v1"
-wire_api = "responses"
-env_key = "SCRIPTED_API_KEY"
-
-[projects.{project}]
-trust_level = "trusted"
-"""
 
 
 class Sandbox:
@@ -53,7 +35,7 @@ class Sandbox:
     def __init__(self, root: Path, model_url: str) -> None:
         root = root.resolve()
         self.home, self.project, self.state = root / "home", root / "project", root / "termdrive"
-        for folder in (self.home / ".claude", self.home / ".codex", self.project, root / "tmp"):
+        for folder in (self.home, self.project, root / "tmp"):
             folder.mkdir(parents=True)
         self.env = {
             **{name: os.environ[name] for name in _KEPT if name in os.environ},
@@ -63,36 +45,25 @@ class Sandbox:
             "TERMDRIVE_HOME": str(self.state),
             "LANG": "C.UTF-8",
             "TERM": "xterm-256color",
-            "ANTHROPIC_BASE_URL": model_url,
-            "ANTHROPIC_AUTH_TOKEN": "fake",
-            "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
-            "CLAUDE_CODE_DISABLE_OFFICIAL_MARKETPLACE_AUTOINSTALL": "1",
-            "DISABLE_AUTOUPDATER": "1",
-            "OPENCODE_CONFIG_CONTENT": json.dumps(_opencode_config(model_url)),
-            "OPENCODE_DISABLE_AUTOUPDATE": "1",
-            "OPENCODE_DISABLE_MODELS_FETCH": "1",
-            "npm_config_offline": "true",
-            "SCRIPTED_API_KEY": "fake",
         }
+        for agent in registry.names():
+            with suppress(termdrive.TermdriveError):  # To start that agent gives the error.
+                self.env |= vendor_of(agent).go_offline(Offline(self.home, self.project, model_url))
         if "TERMDRIVE_CLAUDE_PATH" not in self.env and (bundled := _bundled_claude()):
             self.env["TERMDRIVE_CLAUDE_PATH"] = bundled
-        trusted = {self.project.as_posix(): {"hasTrustDialogAccepted": True}}
-        self.claude_state(hasCompletedOnboarding=True, projects=trusted)
-        codex = _CODEX_CONFIG.format(url=model_url, project=json.dumps(str(self.project)))
-        (self.home / ".codex/config.toml").write_text(codex, encoding="utf-8")
 
     def claude_state(self, **keys: Any) -> None:
         """Set keys in the scratch `~/.claude.json`."""
-        _update(self.home / ".claude.json", keys)
+        update_json(self.home / ".claude.json", keys)
 
     def claude_settings(self, **keys: Any) -> None:
         """Set keys, such as `hooks`, in the scratch `~/.claude/settings.json`."""
-        _update(self.home / ".claude/settings.json", keys)
+        update_json(self.home / ".claude/settings.json", keys)
 
     def subscribe(self) -> None:
         """Sign Claude in to a made-up Max plan, in place of the token in `env`."""
         self.env.pop("ANTHROPIC_AUTH_TOKEN", None)
-        _update(self.home / ".claude/.credentials.json", {"claudeAiOauth": _SUBSCRIPTION})
+        update_json(self.home / ".claude/.credentials.json", {"claudeAiOauth": _SUBSCRIPTION})
 
     @contextmanager
     def active(self) -> Iterator["Sandbox"]:
@@ -140,28 +111,9 @@ def scratch() -> Iterator[tuple[Sandbox, ScriptedModel]]:
         yield sandbox, model
 
 
-def _update(path: Path, keys: dict[str, Any]) -> None:
-    before = json.loads(path.read_bytes()) if path.exists() else {}
-    path.write_text(json.dumps(before | keys), encoding="utf-8")
-
-
 def _bundled_claude() -> str | None:
     """The binary in the claude-agent-sdk wheel, for a machine with none on PATH."""
     sdk = None if shutil.which("claude") else find_spec("claude_agent_sdk")
     name = "claude.exe" if sys.platform == "win32" else "claude"
     binary = sdk and sdk.origin and Path(sdk.origin).parent / "_bundled" / name
     return str(binary) if binary and binary.exists() else None
-
-
-def _opencode_config(url: str) -> dict[str, Any]:
-    provider = {
-        "npm": "@ai-sdk/anthropic",
-        "options": {"baseURL": f"{url}/v1", "apiKey": "fake"},
-        "models": {"alpha": {"variants": {"high": {"effort": "high"}}}, "beta": {}},
-    }
-    return {
-        "model": "scripted/alpha",
-        "enabled_providers": ["scripted"],
-        "provider": {"scripted": provider},
-        "permission": {"bash": "ask"},
-    }

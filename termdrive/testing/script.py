@@ -74,7 +74,7 @@ class Request:
     @cached_property
     def tools(self) -> dict[str, dict[str, Any]]:
         """The offered tools and their parameters. Titles and other side requests offer none."""
-        schemas = {
+        schemas: dict[str, dict[str, Any]] = {
             tool.get("name"): next((tool[key] for key in _SCHEMA_KEYS if tool.get(key)), {})
             for group in self.body.get("tools", [])
             for tool in group.get("tools")
@@ -168,7 +168,9 @@ def _blocks(item: dict[str, Any]) -> list[dict[str, Any]]:
 
 
 def _from_gemini(content: dict[str, Any]) -> dict[str, Any]:
-    parts = [part | {"type": "tool_use"} if "functionCall" in part else part for part in content["parts"]]
+    parts = [
+        part | {"type": "tool_use"} if "functionCall" in part else part for part in content["parts"]
+    ]
     return {"role": "assistant" if content["role"] == "model" else "user", "content": parts}
 
 
@@ -183,5 +185,3 @@ def _calls_tool(item: dict[str, Any]) -> int:
     """How many tools it calls."""
     calls = (part.get("type") in ("function_call", "tool_use") for part in (item, *_blocks(item)))
     return sum(calls) + len(item.get("tool_calls") or ())
-
-

@@ -8,8 +8,8 @@ from unittest.mock import Mock, patch
 
 from termdrive import TermdriveError
 from termdrive.agents.claude import plugin
+from termdrive.agents.claude.agent import Claude
 from termdrive.agents.claude.prelude import prepare
-from termdrive.agents.claude.terminal import TerminalClaude
 from termdrive.agents.prelude import Setting
 from termdrive.agents.protocol import Ignited
 from termdrive.config import Config, Profile
@@ -32,7 +32,7 @@ class Rig:
         self.key = self.store.create("api", Spec("claude", "terminal", str(folder)), Memory()).key
         self._env = {"HOME": str(folder)} | ({} if signed_in else {"ANTHROPIC_AUTH_TOKEN": "fake"})
         self._stack.enter_context(patch("termdrive.hosts.pty.spawn", self._spawn))
-        self._stack.enter_context(patch("termdrive.agents.claude.terminal.HookServer", self._hooks))
+        self._stack.enter_context(patch("termdrive.agents.claude.agent.HookServer", self._hooks))
 
     async def __aenter__(self):
         await self.start()
@@ -73,7 +73,7 @@ class Rig:
         plugin.write(prelude.files)
         ignited = Ignited(Command(prelude.argv, prelude.env, "."), Mock(), None)
         self._service = self.supervisor.assemble(
-            TerminalClaude, Config(), "claude", dict(self._env), relay, ignited
+            Claude, Config(), "claude", dict(self._env), relay, ignited
         )
         self.running = asyncio.create_task(self.supervisor.run())
         await self.call(requests.AwaitReady(60))

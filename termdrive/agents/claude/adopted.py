@@ -1,21 +1,21 @@
-"""A Claude that was already running in the user's tmux: no relay, no hooks and no editor route."""
+"""Finds a Claude that was already running in the user's tmux."""
 
 import sys
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, suppress
+from contextlib import suppress
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import psutil
 
 from termdrive.agents.claude import launch
-from termdrive.agents.claude.tui import ClaudeTui
-from termdrive.agents.protocol import Capability, Context
-from termdrive.driver.guard import NotNow
+from termdrive.agents.protocol import Context
 from termdrive.errors import TermdriveError, Unsupported
 from termdrive.hosts import processes
 from termdrive.hosts.host import HostError
 from termdrive.spec import Spec
-from termdrive.values import Dialog, Json, Reason, Receipt
+
+if TYPE_CHECKING:
+    from termdrive.hosts.pane import Pane
 
 
 def describe_pane(target: str, socket: str | None) -> Spec:
@@ -45,73 +45,19 @@ def find_claude(target: str, socket: str | None) -> tuple[dict[str, str], psutil
     )
 
 
-class AdoptedClaude(ClaudeTui):
-    capabilities = frozenset({Capability.QUESTIONS})
+def take_pane(context: Context) -> tuple["Pane", Path]:
+    """The session's pane, and the config folder of the Claude in it."""
+    from termdrive.hosts.pane import Pane
 
-    def __init__(self, context: Context) -> None:
-        from termdrive.hosts.pane import Pane
+    assert context.spec.pane
+    address, claude, folder = find_claude(context.spec.pane["pane"], context.spec.pane["socket"])
+    return Pane(address, claude, context.sockets), folder
 
-        assert context.spec.pane
-        address, claude, folder = find_claude(
-            context.spec.pane["pane"], context.spec.pane["socket"]
-        )
-        self._pane = Pane(address, claude, context.sockets)
-        super().__init__(context, self._pane, folder)
 
-    async def start(self, in_doubt: list[Receipt]) -> None:
-        memory, pid = self.context.memory, self._pane.pid or 0
-        before = memory.process
-        same_process = before and before[0] == pid and processes.find(*before)
-        conversation = launch.session_file(self.config_folder, pid).get("sessionId")
-        if before and not (same_process or conversation == memory.conversation):
-            raise TermdriveError("Another Claude is in that pane now; adopt it under a new name.")
-        self.report.remember(process=processes.identify(pid))
-        await self.recover(in_doubt)
-        await self._follow_conversation()
-        self._pane.refresh()
-        self.ready = True
-        self.report.vital(self._follow_pane())
-        self.report.vital(self.follower.run(self.after_reading))
-
-    async def close(self) -> None:
-        await self.follower.catch_up()
-
-    async def _follow_pane(self) -> None:
-        await self._pane.follow()
-        self.report.end()
-
-    def after_reading(self) -> None:
-        place = self.follower.reader.place
-        if self.session_file().get("sessionId") not in (None, place and place.id):
-            self.report.background(self._follow_conversation())
-        super().after_reading()
-
-    async def _follow_conversation(self) -> None:
-        """The transcript appears with the first prompt, and `/clear` begins another."""
-        if id := self.session_file().get("sessionId"):
-            await self.follower.go_to(id, None)
-
-    async def deliver(self, message: Receipt) -> None:
-        self._pane.refresh()
-        await super().deliver(message)
-
-    @asynccontextmanager
-    async def keyboard(self) -> AsyncIterator[None]:
-        async with super().keyboard():
-            if self._pane.in_use:
-                raise NotNow(Reason.TYPING)
-            yield
-
-    async def answer(self, dialog: Dialog, choices: list[str], text: str | None) -> None:
-        self._pane.refresh()
-        await super().answer(dialog, choices, text)
-
-    async def interrupt(self) -> bool:
-        self._pane.refresh()
-        if self._pane.in_use:
-            raise NotNow(Reason.TYPING)
-        return await super().interrupt()
-
-    async def open_tui(self) -> Json | None:
-        assert self.spec.pane
-        self._lacks("be attached", f"it is in pane {self.spec.pane['pane']} of your own tmux")
+def require_the_same(context: Context, pid: int, conversation: str | None) -> None:
+    """A session that is resumed must not take up a stranger's work."""
+    before = context.memory.process
+    same_process = before and before[0] == pid and processes.find(*before)
+    if before and not (same_process or conversation == context.memory.conversation):
+        raise TermdriveError("Another Claude is in that pane now; adopt it under a new name.")
+    context.report.remember(process=processes.identify(pid))

@@ -3,9 +3,10 @@
 import re
 from collections.abc import Awaitable, Callable
 
-from termdrive.driver.dialogs import Chooser, focus_of, place_of
+from termdrive.driver.chooser import Chooser, focus_of, place_of
 from termdrive.driver.driver import STEP_SECONDS, Driver
 from termdrive.driver.keymap import ENTER, LEFT, RIGHT
+from termdrive.driver.modes import cycle_to
 from termdrive.errors import TermdriveError
 from termdrive.recognizers.claude.notices import blocks
 from termdrive.recognizers.reading import Absent, DialogKind, Option, Panel, Reading
@@ -15,7 +16,6 @@ from termdrive.values import Control, Effect, Model
 _SESSION_ONLY = re.compile(r"(?i)(\S+) (?:to use this session only|for this session)")
 _ALWAYS_REACHABLE = ("default", "acceptEdits", "plan")
 _SILENT_COMMAND_SECONDS = 1.5
-_FRAME_SECONDS = 0.1
 
 
 class Controls:
@@ -34,28 +34,7 @@ class Controls:
         if start == "dontAsk" and mode not in (start, *_ALWAYS_REACHABLE):
             detail = "Leaving dontAsk cannot be undone, and that mode may be out of reach."
             return Control("mode", mode, Effect.NEEDS_RESTART, detail)
-        seen = [start]
-        while seen[-1] != mode:
-            driver.press(driver.keymap().next_mode)
-            now = await self._mode_after(seen[-1])
-            if now in seen:
-                detail = f"{mode} cannot be reached in this session; these can: {', '.join(seen)}."
-                return Control("mode", mode, Effect.UNSUPPORTED, detail, seen)
-            seen.append(now)
-        return Control("mode", mode, Effect.APPLIED)
-
-    async def _mode_after(self, before: str) -> str:
-        """A half-drawn frame can look like an unknown dialog, or like default with no marker."""
-
-        def changed(reading: Reading) -> str | None:
-            return None if reading.dialog or reading.mode == before else reading.mode
-
-        while True:
-            mode = await self._driver.expect("the mode marker to change", changed)
-            if mode != "default" or not await self._driver.watch(
-                lambda reading: reading.mode != "default", _FRAME_SECONDS
-            ):
-                return mode
+        return await cycle_to(driver, mode)
 
     # Model and effort
 

@@ -8,8 +8,7 @@ dialog also waits for the `PermissionRequest` hook, so its tools hold nothing up
 
 import asyncio
 import time
-from collections.abc import Awaitable, Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Awaitable, Callable
 
 from termdrive.agents.protocol import Context
 from termdrive.core.tools import (
@@ -23,10 +22,9 @@ from termdrive.core.tools import (
     TETHERED,
     WAITING,
     Tool,
-    Tools,
 )
+from termdrive.driver.gate import Gate
 from termdrive.hosts import processes
-from termdrive.recognizers.reading import Panel, squash
 from termdrive.values import Json
 
 _TURN_TO_WRITE = 0.1
@@ -34,27 +32,14 @@ _DRAWN_WITHIN = 2.0
 _SUBAGENT_TOOLS = ("Agent", "Task")
 
 
-class ToolGate:
+class ToolGate(Gate):
     def __init__(self, context: Context, pid: Callable[[], int | None]) -> None:
-        self._context, self._changed, self._pid = context, context.changed, pid
-        self.tools = Tools()
-        self._shut = False
+        super().__init__(context.changed)
+        self._context, self._pid = context, pid
         self._wanted_at = self._dialog_due_at = float("-inf")
         self._known_shells: dict[str, set[int]] = {}
         """For each command that is not yet seen running: the processes that cannot be it."""
         self._scanning = asyncio.Lock()
-
-    @contextmanager
-    def shut(self) -> Iterator[None]:
-        self._shut = True
-        try:
-            yield
-        finally:
-            self._shut = False
-            self._changed.notify()
-
-    async def until_open(self) -> None:
-        await self._changed.until(lambda: not self._shut, None)
 
     def may_ask(self) -> bool:
         """A tool that was let through could still open a dialog."""
@@ -107,7 +92,7 @@ class ToolGate:
         self._known_shells.pop(id, None)
         self._changed.notify()
         if time.monotonic() - self._wanted_at < 1:
-            await self._changed.until(lambda: self._shut, _TURN_TO_WRITE)
+            await self._changed.until(lambda: self.is_shut, _TURN_TO_WRITE)
         await self.until_open()
 
     def subagent_started(self, agent: str) -> None:
@@ -126,27 +111,6 @@ class ToolGate:
         """A tool that is already running is about to open one."""
         await self.until_open()
         self._dialog_due_at = time.monotonic()
-
-    # Dialogs
-
-    def has_twin(self, panel: Panel) -> bool:
-        """Another tool is asking too, and its dialog may look just the same."""
-        return len([tool for tool in self._candidates(panel) if tool.stage is ASKING]) > 1
-
-    def behind(self, panel: Panel) -> Tool | None:
-        """The tool that a dialog is about, if that is certain."""
-        candidates = self._candidates(panel)
-        same = all(
-            (t.name, t.input) == (candidates[0].name, candidates[0].input) for t in candidates
-        )
-        return candidates[0] if candidates and same else None
-
-    def _candidates(self, panel: Panel) -> list[Tool]:
-        undecided, shown = self.tools.at(ASKING, ADMITTED), squash(panel.title + panel.body)
-        named = [tool for tool in undecided if len(undecided) == 1 or _subject(tool) in shown]
-        # Of two commands on the screen, one may be only the start of the other.
-        longest = max(map(len, map(_subject, named)), default=0)
-        return [tool for tool in named if len(_subject(tool)) == longest]
 
     async def _look_for_shells(self) -> None:
         """A shell that Claude started after we let a command through is running it."""
@@ -168,14 +132,6 @@ class ToolGate:
                         for others in self._known_shells.values():
                             others.add(child)
                         self._changed.notify()
-
-
-def _subject(tool: Tool) -> str:
-    path = str(tool.input.get("file_path", "")).replace("\\", "/").rpartition("/")[2]
-    asked = next((question.get("question") for question in tool.input.get("questions", [])), "")
-    return squash(
-        str(tool.input.get("command") or tool.input.get("url") or path or asked or tool.name)
-    )
 
 
 def _letters(text: str) -> str:

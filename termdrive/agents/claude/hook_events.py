@@ -4,17 +4,20 @@ import logging
 import os
 import time
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from termdrive.agents import policy
 from termdrive.agents.choices import ONCE
-from termdrive.agents.claude import answers
 from termdrive.agents.claude.seed import Seed
 from termdrive.agents.claude.story import Stop
-from termdrive.agents.claude.tui import ClaudeTui
 from termdrive.agents.forms import Form
 from termdrive.core.tools import RUN
+from termdrive.driver import answers
 from termdrive.recognizers.reading import DialogKind, squash
 from termdrive.values import Json
+
+if TYPE_CHECKING:
+    from termdrive.agents.claude.agent import Claude
 
 log = logging.getLogger(__name__)
 
@@ -23,7 +26,7 @@ _UNSURE_OF_MODE = "A change of mode broke off; run `termdrive set --mode` again.
 
 
 class HookEvents:
-    def __init__(self, claude: ClaudeTui, seed: Seed) -> None:
+    def __init__(self, claude: "Claude", seed: Seed) -> None:
         self._claude, self._seed = claude, seed
         self.heard: set[str] = set()
         self.mode_is_unverified = False

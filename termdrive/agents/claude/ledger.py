@@ -282,7 +282,7 @@ class Ledger:
         )
 
     def _accept(self, sent: Sent, arrived: str, entry: str | None = None) -> None:
-        altered = [] if sent.row else sent.prose.differences(arrived)
+        altered = [] if sent.row else sent.prose.differences(arrived, "Claude")
         self._queue.apply(sent.id, message.ACCEPT, altered=altered, entry=entry)
 
     def _refuse(self, sent: Sent, why: str) -> None:

@@ -23,7 +23,7 @@ from termdrive.agents.claude.seed import Seed
 from termdrive.agents.claude.story import Stop
 from termdrive.agents.claude.transcript import Kind, Line
 from termdrive.agents.forms import Form
-from termdrive.agents.protocol import Capability, Context
+from termdrive.agents.protocol import Context
 from termdrive.agents.served import ANSWER_SECONDS, ServedAgent, compacted, not_offered
 from termdrive.core.message import ENQUEUE, WRITING
 from termdrive.core.turn import ENDING
@@ -36,19 +36,6 @@ _FORM_SECONDS = 7 * 24 * 3600
 
 
 class SdkClaude(ServedAgent):
-    capabilities = frozenset(
-        {
-            Capability.STEER,
-            Capability.QUESTIONS,
-            Capability.CONTROLS,
-            Capability.COMMANDS,
-            Capability.COMPACT,
-            Capability.ROLLBACK,
-            Capability.REWIND_FILES,
-            Capability.HANDOFF,
-        }
-    )
-
     def __init__(self, context: Context) -> None:
         super().__init__(context)
         self._client: sdk.ClaudeSDKClient | None = None

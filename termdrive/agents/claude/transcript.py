@@ -13,11 +13,11 @@ from typing import Any, NamedTuple
 from termdrive.agents.claude.failures import blocked_by
 from termdrive.agents.policy import DECLINED, NOT_ALLOWED
 from termdrive.core.turn import COMMAND, SUBAGENT
+from termdrive.driver.tail import Tail
 from termdrive.values import Background, Blocked, DeniedTool, Entry, Json, Usage
 
 log = logging.getLogger(__name__)
 
-_READ_AT_ONCE = 1 << 18
 _MOST_EARLY_ROWS = 50
 _TAGGED = re.compile(r"<(command-name|command-message|local-command-\w+|bash-\w+)>")
 _SGR = re.compile(r"\x1b\[[\d;]*m")
@@ -84,30 +84,17 @@ class Row(NamedTuple):
     tallies: tuple[tuple[str, Usage | DeniedTool], ...] = ()
 
 
-class Transcript:
+class Transcript(Tail):
     def __init__(self, path: Path, of_subagent: bool = False) -> None:
-        self.path, self._of_subagent = path, of_subagent
-        self.offset = 0
+        super().__init__(path)
+        self._of_subagent = of_subagent
         self._calls: dict[str, Entry] = {}
         self._early: list[Row] | None = None if of_subagent else []
         self._at = self._cost = 0.0
 
     def read(self) -> list[Row] | None:
         """The next rows, a bounded amount. None if no whole row is new."""
-        try:
-            size = self.path.stat().st_size
-            if size == self.offset:
-                return None
-            self.offset = 0 if size < self.offset else self.offset  # It was written anew.
-            with self.path.open("rb") as file:
-                file.seek(self.offset)
-                whole = [data for data in file.readlines(_READ_AT_ONCE) if data.endswith(b"\n")]
-        except FileNotFoundError:  # It appears with the first prompt, and can be moved.
-            return None
-        rows = []
-        for data in whole:
-            rows.append(self.parse(data)._replace(offset=self.offset))
-            self.offset += len(data)
+        rows = [self.parse(data)._replace(offset=offset) for offset, data in self.lines()]
         return self._in_order(rows) if rows else None
 
     def _in_order(self, rows: list[Row]) -> list[Row]:

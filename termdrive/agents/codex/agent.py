@@ -11,7 +11,7 @@ from termdrive.agents.codex.approvals import request_of
 from termdrive.agents.codex.items import STEER, blocked_by_error, ending_of, entry_of, retrying
 from termdrive.agents.codex.rpc import AppServer
 from termdrive.agents.codex.tallies import Tallier
-from termdrive.agents.protocol import Capability, Context
+from termdrive.agents.protocol import Context
 from termdrive.agents.served import ANSWER_SECONDS, ServedAgent, compacted, not_offered
 from termdrive.agents.tui import Tui
 from termdrive.core.message import ACCEPT, ENQUEUE, QUEUED, REFUSE, UNDO, WRITING
@@ -41,17 +41,6 @@ _NO_SUCH_METHOD = -32601
 
 
 class Codex(ServedAgent):
-    capabilities = frozenset(
-        {
-            Capability.STEER,
-            Capability.CONTROLS,
-            Capability.COMMANDS,
-            Capability.COMPACT,
-            Capability.ROLLBACK,
-            Capability.TUI,
-        }
-    )
-
     def __init__(self, context: Context) -> None:
         super().__init__(context)
         self.tui = Tui(context, read, CTRL_G)

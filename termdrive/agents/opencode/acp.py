@@ -29,7 +29,7 @@ from termdrive.agents.opencode.server import (
 from termdrive.agents.opencode.tallies import Tallier
 from termdrive.agents.opencode.turns import Turns
 from termdrive.agents.opencode.v2 import retry_in
-from termdrive.agents.protocol import Capability, Context, end_subprocess
+from termdrive.agents.protocol import Context, end_subprocess
 from termdrive.agents.requests import Permission
 from termdrive.agents.served import ANSWER_SECONDS, ServedAgent, compacted, not_offered
 from termdrive.core.message import ACCEPT
@@ -48,10 +48,6 @@ _CANCELS, _CANCEL_SECONDS = 3, 2.0
 
 
 class AcpOpenCode(ServedAgent):
-    capabilities = frozenset(
-        {Capability.CONTROLS, Capability.COMMANDS, Capability.COMPACT, Capability.HANDOFF}
-    )
-
     def __init__(self, context: Context) -> None:
         super().__init__(context)
         self._session = ""

@@ -20,7 +20,7 @@ from termdrive.agents.opencode.server import (
 from termdrive.agents.opencode.settings import Settings
 from termdrive.agents.opencode.tallies import Tallier
 from termdrive.agents.opencode.whereabouts import Whereabouts
-from termdrive.agents.protocol import Capability, Chore, Context
+from termdrive.agents.protocol import Chore, Context
 from termdrive.agents.served import ANSWER_SECONDS, COMPACTED, ServedAgent, compacted
 from termdrive.agents.tui import Tui
 from termdrive.core.message import ACCEPTED, REFUSE, WRITING
@@ -39,19 +39,6 @@ _RECHECK_SECONDS = 1.0
 
 
 class OpenCode(ServedAgent):
-    capabilities = frozenset(
-        {
-            Capability.STEER,
-            Capability.QUESTIONS,
-            Capability.CONTROLS,
-            Capability.COMMANDS,
-            Capability.COMPACT,
-            Capability.DIFF,
-            Capability.HANDOFF,
-            Capability.TUI,
-        }
-    )
-
     def __init__(self, context: Context) -> None:
         super().__init__(context)
         self.tui = Tui(context, read, _EDITOR_KEYS)

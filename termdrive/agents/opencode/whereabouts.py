@@ -23,7 +23,10 @@ class Whereabouts:
 
     def stir(self, session: str) -> None:
         """Something has happened in another conversation."""
-        if time.time() - self._tui.submitted[1] < _PROMPT_SECONDS or self._tui.driver.reading.draft:
+        if (
+            time.time() - self._tui.drafts.submitted[1] < _PROMPT_SECONDS
+            or self._tui.driver.reading.draft
+        ):
             self._stirred[session] = time.time()
 
     @property
@@ -38,12 +41,12 @@ class Whereabouts:
 
     @property
     def has_just_prompted(self) -> bool:
-        text, at = self._tui.submitted
+        text, at = self._tui.drafts.submitted
         return time.time() - at < _PROMPT_SECONDS and not text.startswith("/")
 
     async def prompted_in(self, api: Dialect) -> str | None:
         """Another conversation, if the prompt that the person has just sent went there."""
-        text, at = self._tui.submitted
+        text, at = self._tui.drafts.submitted
         if not self.has_just_prompted:
             return None
         stirred, self._stirred = self._stirred, {}

@@ -12,7 +12,7 @@ const REASONS = {
   account: "the account failed the last turn",
   exited: "the session has exited",
 };
-const AGENTS = { claude: "Claude", opencode: "OpenCode", codex: "Codex" };
+const AGENTS = { claude: "Claude", opencode: "OpenCode", codex: "Codex", copilot: "Copilot" };
 
 const row = (...children) => element("div", { className: "actions" }, ...children);
 
@@ -53,7 +53,7 @@ export function pendingRow({ name, agent, draft }, { id, text, state, reason }) 
   const path = `${pathOf(name)}/messages/${encodeURIComponent(id)}`;
   const why = {
     held: REASONS[reason] ?? `held: ${reason}`,
-    queued: `queued in ${AGENTS[agent]}`,
+    queued: `queued in ${AGENTS[agent] ?? agent}`,
     unknown: "written, but never confirmed",
   };
   async function clear() {

@@ -1,50 +1,48 @@
-"""Answers Claude's open dialog at the keyboard, by label. The caller holds the person's keys."""
+"""Answers the open dialog at the keyboard, by label. The caller holds the person's keys."""
 
 import re
 
 from termdrive.agents.choices import ALWAYS, ONCE, REJECT, find_option, require_one, require_option
-from termdrive.agents.claude.dialogs import is_keyed
-from termdrive.agents.claude.prose import prepare
-from termdrive.agents.claude.shown import FREE_TEXT, Shown, text_row
 from termdrive.agents.requests import ONLY_A_REJECTION, Pick, deal
-from termdrive.core.tools import Tool
-from termdrive.driver.dialogs import Chooser, identity, place_of
+from termdrive.driver.chooser import Chooser, identity, place_of
+from termdrive.driver.delivery import as_pasted
+from termdrive.driver.dialogs import is_keyed
 from termdrive.driver.driver import Driver
 from termdrive.driver.keymap import ENTER, SHIFT_TAB, SPACE, TAB
-from termdrive.errors import TermdriveError
-from termdrive.hosts.keys import PASTE_END, PASTE_START
+from termdrive.driver.prose import Prose
+from termdrive.driver.shown import Shown, text_row
+from termdrive.driver.ui import Labels
+from termdrive.errors import TermdriveError, Unsupported
 from termdrive.recognizers.reading import DialogKind, Draft, Panel
 from termdrive.spec import POLICIES
 
 _CHANGES_MODE = re.compile(r"switch to|\bmode\b|all edits|accept edits|shift\+tab|bypass")
-_SUBMIT = "Submit answers"
 _CANCEL = "cancel"
-_ASKS_WHY = "No, and tell Claude"
 
 
 async def answer(
     driver: Driver, shown: Shown, choices: list[str], text: str | None, has_twin: bool = False
 ) -> None:
     """`has_twin`: the next dialog may look just like this one, so no key is pressed twice."""
-    panel = shown.panel
+    panel, labels = shown.panel, shown.labels
     if panel.kind is DialogKind.OTHER or not panel.options:
         raise TermdriveError("termdrive does not know this dialog; answer it after `attach`.")
     require_no_draft(driver)
     if panel.kind is DialogKind.QUESTION:
-        return await _answer_pages(driver, _picks(shown, choices, text))
+        return await _answer_pages(driver, labels, _picks(shown, choices, text))
     if panel.kind is DialogKind.TRUST and panel.options[0].checked is not None:
         return await _enable(driver, panel, choices)
     if text is not None and panel.kind is not DialogKind.PERMISSION:
-        return await _write_in(driver, panel, text)
+        return await _write_in(driver, labels, panel, text)
     choice = require_one(choices)
     if panel.kind is DialogKind.PICKER and choice.lower() == _CANCEL:
         return await press_once(driver, panel, driver.keymap().dismiss)
-    index = _option(panel, choice, shown.tool)
+    index = _option(shown, choice)
     if is_keyed(panel):
         return await press_once(driver, panel, SHIFT_TAB if index else ENTER)
     chooser = Chooser(driver, panel)
     if text is not None:
-        await _give_reason(driver, chooser, index, text)
+        await _give_reason(driver, labels, chooser, index, text)
     await chooser.commit(place_of(panel, index), once=has_twin)
 
 
@@ -62,20 +60,24 @@ async def press_once(driver: Driver, panel: Panel, key: bytes | None) -> None:
     )
 
 
-async def _give_reason(driver: Driver, chooser: Chooser, row: int, text: str) -> None:
+async def _give_reason(
+    driver: Driver, labels: Labels, chooser: Chooser, row: int, text: str
+) -> None:
     def label() -> str:
         return chooser.panel.labels[row]
 
-    if not label().startswith("No"):
+    if not label().startswith(labels.reject):
         raise TermdriveError(ONLY_A_REJECTION)
+    if (asks_why := labels.asks_why) is None:
+        raise Unsupported("This dialog has no room for a reason; reject, and then send that.")
     await chooser.focus(place_of(chooser.panel, row))
-    if label() == "No":
+    if label() == labels.reject:
         driver.press(TAB)
-        await driver.expect("the row to take a reason", lambda _: label() != "No", 3)
-    if not label().startswith(_ASKS_WHY):
+        await driver.expect("the row to take a reason", lambda _: label() != labels.reject, 3)
+    if not label().startswith(asks_why):
         raise TermdriveError("The dialog already holds a person's text; see `attach`.")
     _paste(driver, text)
-    await driver.expect("our text to show", lambda _: not label().startswith(_ASKS_WHY))
+    await driver.expect("our text to show", lambda _: not label().startswith(asks_why))
 
 
 async def _enable(driver: Driver, panel: Panel, choices: list[str]) -> None:
@@ -91,27 +93,27 @@ async def _enable(driver: Driver, panel: Panel, choices: list[str]) -> None:
     await chooser.commit(len(boxes) if has_button else 0)
 
 
-async def _answer_pages(driver: Driver, picks: list[Pick]) -> None:
+async def _answer_pages(driver: Driver, labels: Labels, picks: list[Pick]) -> None:
     for pick in picks:
         panel = driver.reading.dialog
         if panel is None or panel.kind is not DialogKind.QUESTION:
             raise TermdriveError("The questions closed midway; see `termdrive status`.")
         if any(option.checked is not None for option in panel.options):
-            await _tick(driver, Chooser(driver, panel), pick)
+            await _tick(driver, labels, Chooser(driver, panel), pick)
         elif pick.text is not None:
-            await _write_in(driver, panel, pick.text)
+            await _write_in(driver, labels, panel, pick.text)
         else:
             await Chooser(driver, panel).commit(pick.indexes[0])
-    if (review := driver.reading.dialog) and review.labels[:1] == [_SUBMIT]:
+    if (review := driver.reading.dialog) and review.labels[:1] == [labels.submit]:
         await Chooser(driver, review).commit(0)
 
 
-async def _tick(driver: Driver, chooser: Chooser, pick: Pick) -> None:
+async def _tick(driver: Driver, labels: Labels, chooser: Chooser, pick: Pick) -> None:
     boxes = [n for n, option in enumerate(chooser.panel.options) if option.checked is not None]
     for index in boxes[:-1]:  # The last box is the row for free text.
         await _set_box(driver, chooser, index, index in pick.indexes)
     if pick.text is not None:
-        await _type(driver, chooser, boxes[-1], pick.text)
+        await _type(driver, labels, chooser, boxes[-1], pick.text)
     await chooser.commit(len(boxes))
 
 
@@ -124,31 +126,31 @@ async def _set_box(driver: Driver, chooser: Chooser, index: int, checked: bool) 
         )
 
 
-async def _write_in(driver: Driver, panel: Panel, text: str) -> None:
-    if (row := text_row(panel)) is None:
+async def _write_in(driver: Driver, labels: Labels, panel: Panel, text: str) -> None:
+    if (row := text_row(panel, labels)) is None:
         raise TermdriveError("This dialog has no empty row for text; see `termdrive status`.")
     chooser = Chooser(driver, panel)
-    await _type(driver, chooser, row, text)
+    await _type(driver, labels, chooser, row, text)
     await chooser.commit(place_of(panel, row))
 
 
-async def _type(driver: Driver, chooser: Chooser, row: int, text: str) -> None:
-    if text_row(chooser.panel) != row:
+async def _type(driver: Driver, labels: Labels, chooser: Chooser, row: int, text: str) -> None:
+    if text_row(chooser.panel, labels) != row:
         raise TermdriveError("The dialog already holds a person's text; see `attach`.")
     await chooser.focus(place_of(chooser.panel, row))
     _paste(driver, text)
     await driver.expect(
-        "our text to show", lambda _: not chooser.panel.labels[row].startswith(FREE_TEXT)
+        "our text to show", lambda _: not chooser.panel.labels[row].startswith(labels.own_words)
     )
 
 
 def _paste(driver: Driver, text: str) -> None:
-    driver.press(PASTE_START + prepare(f"x{text}").text[1:].encode() + PASTE_END)
+    driver.press(as_pasted(Prose(text).for_a_composer().text))
 
 
 def _picks(shown: Shown, choices: list[str], text: str | None) -> list[Pick]:
     """All of an answer is checked before a key is pressed. The tool tells of the later pages."""
-    pages, row = shown.pages(), text_row(shown.panel)
+    pages, row = shown.pages(), text_row(shown.panel, shown.labels)
     row = None if row is None else place_of(shown.panel, row)
     if choices and text is not None and row is not None:
         choices = choices[:-1] if find_option(choices[-1], pages[0].options) == row else choices
@@ -158,7 +160,8 @@ def _picks(shown: Shown, choices: list[str], text: str | None) -> list[Pick]:
     return picks
 
 
-def _option(panel: Panel, choice: str, tool: Tool | None) -> int:
+def _option(shown: Shown, choice: str) -> int:
+    panel, tool, usual = shown.panel, shown.tool, shown.labels
     labels, word = panel.labels, choice.lower()
     if panel.kind in POLICIES and (starts := POLICIES[panel.kind][1].get(word)):
         choice = next((label for label in labels if label.startswith(starts)), choice)
@@ -169,8 +172,10 @@ def _option(panel: Panel, choice: str, tool: Tool | None) -> int:
     unsaid = (tool is None or tool.suggests_mode) and not any(map(_CHANGES_MODE.search, labels))
     for index, label in enumerate(labels):
         changes_mode = _CHANGES_MODE.search(label) or (unsaid and "allow access" in label)
-        lasting = label.startswith("Yes, ") and not changes_mode
-        if {ONCE: label == "Yes", ALWAYS: lasting, REJECT: label.startswith("No")}[word]:
+        lasting = label.startswith(usual.always) and not changes_mode
+        if {ONCE: label == usual.once, ALWAYS: lasting, REJECT: label.startswith(usual.reject)}[
+            word
+        ]:
             return index
     why = " that leaves the mode as it is" if word == ALWAYS else ""
     raise TermdriveError(f"This dialog has no {word!r} option{why}; they are: {'; '.join(labels)}.")

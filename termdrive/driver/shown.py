@@ -1,4 +1,4 @@
-"""Claude's open dialog as data: its id, whose it is, and all of it that the screen cuts off."""
+"""The open dialog as data: its id, whose it is, and all of it that the screen cuts off."""
 
 import os
 import time
@@ -7,13 +7,13 @@ from dataclasses import dataclass, field, replace
 from termdrive.agents.requests import Page, page_of
 from termdrive.agents.wording import describe_input
 from termdrive.core.tools import Tool
-from termdrive.driver.dialogs import place_of
+from termdrive.driver.chooser import place_of
+from termdrive.driver.ui import Labels
 from termdrive.recognizers.reading import DialogKind, Panel, squash
 from termdrive.values import Dialog
 
 HALF_DRAWN_SECONDS = 0.6
 """A frame that is cut short, or a resize, looks like an unknown dialog until the next one."""
-FREE_TEXT = ("Type something", "Tell Claude what", "Type here to")
 
 
 @dataclass
@@ -21,6 +21,7 @@ class Shown:
     panel: Panel
     tool: Tool | None
     overlay: bool
+    labels: Labels
     id: str = field(default_factory=lambda: f"d-{os.urandom(4).hex()}")
     since: float = field(default_factory=lambda: time.monotonic())
     policy_failed: bool = False
@@ -35,7 +36,7 @@ class Shown:
 
     def pages(self) -> list[Page]:
         """This page, and those of the same question that follow it."""
-        panel, row = self.panel, text_row(self.panel)
+        panel, row = self.panel, text_row(self.panel, self.labels)
         multiple = any(option.checked is not None for option in panel.options)
         details = [option.detail for option in panel.options]
         here = Page(panel.title, panel.labels, multiple, row is not None, details)
@@ -46,7 +47,7 @@ class Shown:
             return [here]
         number = min(fits, key=lambda n: len(asked[n].title))
         page = asked[number]
-        # Claude adds rows of its own below the model's.
+        # The agent adds rows of its own below the model's.
         more = [
             o.label for n, o in enumerate(panel.options) if place_of(panel, n) >= len(page.options)
         ]
@@ -79,5 +80,6 @@ class Shown:
         return "\n".join([whole, *body.splitlines()[-1:]])  # The last row asks the question.
 
 
-def text_row(panel: Panel) -> int | None:
-    return next((n for n, label in enumerate(panel.labels) if label.startswith(FREE_TEXT)), None)
+def text_row(panel: Panel, labels: Labels) -> int | None:
+    rows = (n for n, label in enumerate(panel.labels) if label.startswith(labels.own_words))
+    return next(rows, None)

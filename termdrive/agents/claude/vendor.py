@@ -1,0 +1,31 @@
+"""Claude Code's package, login and offline set-up."""
+
+import json
+from collections.abc import Mapping
+
+from termdrive.agents.vendor import Ask, Offline, Vendor, said_by, update_json
+
+
+class _Anthropic(Vendor):
+    npm_package, login = "@anthropic-ai/claude-code", ("auth", "login")
+
+    def login_state(self, ask: Ask, env: Mapping[str, str]) -> tuple[bool, str]:
+        done = ask(["auth", "status"])
+        method = json.loads(done.stdout).get("authMethod") if done.stdout.startswith("{") else None
+        return done.returncode == 0, f"method: {method}" if method else said_by(done)
+
+    def go_offline(self, sandbox: Offline) -> dict[str, str]:
+        (sandbox.home / ".claude").mkdir()
+        trusted = {sandbox.project.as_posix(): {"hasTrustDialogAccepted": True}}
+        state = {"hasCompletedOnboarding": True, "projects": trusted}
+        update_json(sandbox.home / ".claude.json", state)
+        return {
+            "ANTHROPIC_BASE_URL": sandbox.model_url,
+            "ANTHROPIC_AUTH_TOKEN": "fake",
+            "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
+            "CLAUDE_CODE_DISABLE_OFFICIAL_MARKETPLACE_AUTOINSTALL": "1",
+            "DISABLE_AUTOUPDATER": "1",
+        }
+
+
+VENDOR = _Anthropic()

@@ -1,0 +1,60 @@
+"""The tools that may open a dialog, and the gate that keeps them waiting while we press keys.
+
+Only an agent with a hook before its tools waits at the gate. To any other, keys for a message go
+only between turns.
+"""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from termdrive.core.tools import ADMITTED, ASKING, Tool, Tools
+from termdrive.hosts.signal import Signal
+from termdrive.recognizers.reading import Panel, squash
+
+
+class Gate:
+    def __init__(self, changed: Signal) -> None:
+        self.tools, self.is_shut, self._changed = Tools(), False, changed
+
+    @contextmanager
+    def shut(self) -> Iterator[None]:
+        self.is_shut = True
+        try:
+            yield
+        finally:
+            self.is_shut = False
+            self._changed.notify()
+
+    async def until_open(self) -> None:
+        await self._changed.until(lambda: not self.is_shut, None)
+
+    def may_ask(self) -> bool:
+        """A tool that was let through could still open a dialog."""
+        return self.tools.may_ask
+
+    def has_twin(self, panel: Panel) -> bool:
+        """Another tool is asking too, and its dialog may look just the same."""
+        return len([tool for tool in self._candidates(panel) if tool.stage is ASKING]) > 1
+
+    def behind(self, panel: Panel) -> Tool | None:
+        """The tool that a dialog is about, if that is certain."""
+        candidates = self._candidates(panel)
+        same = all(
+            (t.name, t.input) == (candidates[0].name, candidates[0].input) for t in candidates
+        )
+        return candidates[0] if candidates and same else None
+
+    def _candidates(self, panel: Panel) -> list[Tool]:
+        undecided, shown = self.tools.at(ASKING, ADMITTED), squash(panel.title + panel.body)
+        named = [tool for tool in undecided if len(undecided) == 1 or _subject(tool) in shown]
+        # Of two commands on the screen, one may be only the start of the other.
+        longest = max(map(len, map(_subject, named)), default=0)
+        return [tool for tool in named if len(_subject(tool)) == longest]
+
+
+def _subject(tool: Tool) -> str:
+    path = str(tool.input.get("file_path", "")).replace("\\", "/").rpartition("/")[2]
+    asked = next((question.get("question") for question in tool.input.get("questions", [])), "")
+    return squash(
+        str(tool.input.get("command") or tool.input.get("url") or path or asked or tool.name)
+    )
