@@ -79,6 +79,8 @@ class Panel:
     """The keys that the panel offers, as it words them."""
     on_button: bool = False
     """The focus is on the row that submits, below a list of checkboxes."""
+    scrolls: bool = False
+    """Some of its options may be out of sight."""
     is_a_view: bool = False
     """It asks nothing, and only a person can have opened it."""
 

@@ -1,19 +1,18 @@
-import json
 import os
 import shlex
-import subprocess
 import sys
 import threading
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
-import psutil
 import pytest
 from hypothesis import settings
 
 from support import tools
-from support.waiting import until
-from termdrive.testing.person import TERMDRIVE, Person
+from support.subjects import SUBJECTS, subject_of
+from termdrive.testing.contract.subject import Start
+from termdrive.testing.person import Person
+from termdrive.testing.waiting import until
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None)
 settings.load_profile("seeded")
@@ -81,12 +80,13 @@ def kept_logs(agent_sandbox):
 
 
 @pytest.fixture
-def box(agent_sandbox, kept_logs):
+def checked_box(agent_sandbox, kept_logs):
     """The sandbox with the pinned agents. No process of it may outlive the test, and no runner
     may log a traceback."""
     agent_sandbox.env["TERMDRIVE_CLAUDE_PATH"] = tools.claude()
     # The agents live for seconds here, and Bun's last compiler would take a fifth of their time.
     agent_sandbox.env["BUN_JSC_useFTLJIT"] = "0"
+    agent_sandbox.env["COPILOT_PKG_CACHE_HOME"] = str(tools.unpacked_copilot())
     yield agent_sandbox
     import termdrive
 
@@ -97,22 +97,18 @@ def box(agent_sandbox, kept_logs):
     live = [path.read_text() for path in agent_sandbox.state.glob("**/runner.log")]
     logs = "".join({*live, *kept_logs()})
     print(logs)
-    until(lambda: not processes_of(agent_sandbox), timeout=10)
+    until(lambda: not agent_sandbox.processes(), timeout=10)
     assert "Traceback" not in logs
 
 
-def processes_of(box):
-    found = []
-    for process in psutil.process_iter():
-        with suppress(psutil.Error):
-            if process.environ().get("HOME") == str(box.home):
-                found.append(process)
-    return found
+@pytest.fixture
+def box(checked_box):
+    return checked_box
 
 
 @pytest.fixture
 def running(box):
-    return lambda: processes_of(box)
+    return box.processes
 
 
 @pytest.fixture(params=HOSTS)
@@ -147,27 +143,10 @@ def claude(box):
     return box.start(name="api", host="pty")
 
 
-AGENTS = {
-    "claude": ("claude", "terminal", tools.claude),
-    "claude-sdk": ("claude", "sdk", tools.claude),
-    "opencode-v1": ("opencode", "server", lambda: tools.opencode(tools.OPENCODE_V1)),
-    "opencode-v2": ("opencode", "server", lambda: tools.opencode(tools.OPENCODE_V2)),
-    "acp-v1": ("opencode", "acp", lambda: tools.opencode(tools.OPENCODE_V1)),
-    "acp-v2": ("opencode", "acp", lambda: tools.opencode(tools.OPENCODE_V2)),
-    "codex": ("codex", "server", tools.codex),
-}
-
-
-@pytest.fixture(params=AGENTS)
+@pytest.fixture(params=SUBJECTS)
 def start(request, box):
     """Starts each agent in each runtime in turn, with no TUI unless it needs one."""
-    agent, runtime, program = AGENTS[request.param]
-    box.env[f"TERMDRIVE_{agent.upper()}_PATH"] = program()
-    host = "pty" if runtime == "terminal" else "none"
-
-    def start(**options):
-        return box.start(agent, **{"runtime": runtime, "host": host} | options)
-
+    start = Start(subject_of(request.param), box)
     start.kind = request.param
     return start
 
@@ -189,22 +168,7 @@ def attach(box):
 
 @pytest.fixture
 def cli(box):
-    def run(*arguments, code=0, input=""):
-        done = subprocess.run(
-            [*TERMDRIVE, *map(str, arguments)],
-            env=box.env,
-            cwd=box.project,
-            input=input.encode() if isinstance(input, str) else input,
-            capture_output=True,
-        )
-        done.stdout, done.stderr = done.stdout.decode(), done.stderr.decode()
-        assert done.returncode == code, done.stdout + done.stderr
-        assert "Traceback" not in done.stderr
-        if "--json" in arguments and done.stdout:
-            done.json = json.loads(done.stdout)
-        return done
-
-    return run
+    return box.cli
 
 
 @pytest.fixture

@@ -1,6 +1,7 @@
 """Turns what a user typed after `answer` into one of a dialog's options."""
 
 from termdrive.errors import TermdriveError
+from termdrive.values import Control, Effect
 
 ONCE, ALWAYS, REJECT = "once", "always", "reject"
 
@@ -31,3 +32,8 @@ def require_one(choices: list[str]) -> str:
     if len(choices) != 1:
         raise TermdriveError("This dialog takes exactly one option; nothing was answered.")
     return choices[0]
+
+
+def not_offered(agent: str, name: str, value: str, choices: list[str]) -> Control:
+    detail = f"{agent} offers: {', '.join(choices[:40]) or 'none'}."
+    return Control(name, value, Effect.UNSUPPORTED, detail, choices)

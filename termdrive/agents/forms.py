@@ -1,4 +1,4 @@
-"""An MCP server's request for data, as a question with a page for each field."""
+"""A request for data by a JSON schema, as a question with a page for each field."""
 
 import math
 from collections.abc import Awaitable, Callable
@@ -31,7 +31,8 @@ def typed(kind: str | None, text: str) -> Any:
 @dataclass
 class Form:
     id: str
-    server: str
+    server: str | None
+    """The MCP server that asks. None for the agent itself, which takes words in any field."""
     message: str
     schema: Json
     respond: Callable[[Json], Awaitable[object]]
@@ -47,8 +48,12 @@ class Form:
         for name, about in self._fields:
             labels, needed = list(_choices(about)), name in self.schema.get("required", ())
             title = about.get("description") or about.get("title") or name
+            if self.server is None:
+                is_alone = len(self._fields) == 1
+                title = about.get("title") or (self.message if is_alone else title)
             options = [*labels, *([] if needed else [_SKIP]), _DECLINE]
-            pages.append(Page(title, options, about.get("type") == "array", not labels))
+            takes_words = not labels or (self.server is None and about.get("type") == "string")
+            pages.append(Page(title, options, about.get("type") == "array", takes_words))
         return pages or [Page(self.message, [_ACCEPT, _DECLINE], free_text=False)]
 
     @property
@@ -60,7 +65,7 @@ class Form:
             "question",
             page.title,
             page.options,
-            f"The MCP server {self.server} asks: {self.message}",
+            f"The MCP server {self.server} asks: {self.message}" if self.server else self.message,
             input=self.schema,
             multiple=page.multiple,
             free_text=page.free_text,

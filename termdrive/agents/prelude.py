@@ -48,9 +48,14 @@ def direct_to_loopback(env: Mapping[str, str]) -> dict[str, str]:
 
 
 def help_of(program: str, env: Mapping[str, str]) -> str:
+    return output_of([program, "--help"], env)
+
+
+def output_of(argv: list[str], env: Mapping[str, str], cwd: str | None = None) -> str:
     told = subprocess.run(
-        unwrap([program, "--help"], env),
+        unwrap(argv, env),
         env=env,
+        cwd=cwd,
         stdin=subprocess.DEVNULL,
         capture_output=True,
         timeout=_HELP_SECONDS,

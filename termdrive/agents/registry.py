@@ -131,6 +131,32 @@ _BUILT_IN = (
             )
         },
     ),
+    _built_in(
+        "gemini",
+        "Gemini",
+        {
+            "terminal": _runtime(
+                "gemini.agent:Gemini",
+                "gemini.transcripts:Chats",
+                "permissions questions controls compact tui",
+            )
+        },
+        modes=("default", "acceptEdits", "plan", "bypassPermissions"),
+        efforts=(),
+    ),
+    _built_in(
+        "copilot",
+        "Copilot",
+        {
+            "terminal": _runtime(
+                "copilot.agent:Copilot",
+                "copilot.transcripts:Sessions",
+                "steer permissions questions controls commands compact tui",
+            )
+        },
+        modes=("default", "plan", "autopilot", "bypassPermissions"),
+        efforts=("none", "minimal", "low", "medium", "high", "xhigh", "max"),
+    ),
 )
 BUILT_IN = {record.name: record for record in _BUILT_IN}
 

@@ -2,7 +2,6 @@
 
 from abc import abstractmethod
 from collections.abc import Awaitable, Callable
-from http import HTTPStatus
 
 from termdrive.agents import policy
 from termdrive.agents.choices import REJECT
@@ -10,16 +9,14 @@ from termdrive.agents.forms import Form
 from termdrive.agents.protocol import Agent, Context, View
 from termdrive.agents.requests import Permission, Questions, Request
 from termdrive.agents.tui import Tui
-from termdrive.core.turn import RETRYING
 from termdrive.driver.guard import NotNow
 from termdrive.errors import TermdriveError, TimedOut, TurnFailed
 from termdrive.recognizers.screen import Screen
-from termdrive.values import Blocked, Control, Dialog, Effect, Json, Outcome, Reason
+from termdrive.values import Dialog, Effect, Json, Outcome, Reason
 
 ANSWER_SECONDS = 30
 _STALE_SECONDS = 3
 COMPACTED = "Compacted."
-_OF_THE_ACCOUNT = (HTTPStatus.UNAUTHORIZED, HTTPStatus.PAYMENT_REQUIRED, HTTPStatus.FORBIDDEN)
 
 
 class ServedAgent(Agent):
@@ -162,23 +159,6 @@ class ServedAgent(Agent):
             return await super().clear(draft)
         self.report.remember(draft=None)
         return draft
-
-
-def not_offered(agent: str, name: str, value: str, choices: list[str]) -> Control:
-    detail = f"{agent} offers: {', '.join(choices[:40]) or 'none'}."
-    return Control(name, value, Effect.UNSUPPORTED, detail, choices)
-
-
-def blocked_by(status: int | None, detail: str) -> Blocked | None:
-    """Whether a turn that failed with this HTTP status leaves any hope for the next."""
-    if status == HTTPStatus.TOO_MANY_REQUESTS:
-        return Blocked(Reason.USAGE_LIMIT, None, detail)
-    return Blocked(Reason.ACCOUNT, None, detail) if status in _OF_THE_ACCOUNT else None
-
-
-def retry_for(status: int | None, detail: str, until: float | None = None) -> Blocked:
-    is_limit = status == HTTPStatus.TOO_MANY_REQUESTS or "limit" in detail.lower()
-    return Blocked(Reason.USAGE_LIMIT if is_limit else RETRYING, until, detail)
 
 
 def compacted(outcome: Outcome, reply: str) -> str:

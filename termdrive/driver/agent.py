@@ -15,7 +15,7 @@ from termdrive.agents.protocol import Agent, Context, View, end_process
 from termdrive.agents.wording import describe_exit
 from termdrive.core.turn import ENDING, PROMPTED
 from termdrive.driver import answers
-from termdrive.driver.dialogs import Dialogs
+from termdrive.driver.dialogs import EVIDENCE_SECONDS, Dialogs
 from termdrive.driver.drafts import Drafts
 from termdrive.driver.driver import STEP_SECONDS, Driver
 from termdrive.driver.editor import STALL_SECONDS, Editor
@@ -34,8 +34,6 @@ from termdrive.values import Dialog, Reason
 _ESCAPE_SECONDS = 1.5
 """Well apart, because two quick Escapes clear a draft."""
 _CLEAR_ATTEMPTS = 2
-_POLICY_SECONDS = 3
-"""A dialog that a policy is answering may show for a moment."""
 
 
 class TerminalAgent(Agent):
@@ -47,7 +45,9 @@ class TerminalAgent(Agent):
         super().__init__(context)
         self.terminal, self.is_adopted = pane or context.relay, pane is not None
         self.gate = gate or Gate(self.changed)
-        self.driver = Driver(self.terminal, self.ui.read, self.changed, self.observe, self._keymap)
+        self.driver = Driver(
+            self.terminal, self.ui.read, self.changed, self.observe, self._keymap, self.ui.pace
+        )
         self.editor = Editor(self.driver, context.sockets, STALL_SECONDS)
         self.drafts = Drafts(self.driver, self.editor, self.report)
         self.dialogs = Dialogs(self.driver, self.gate, self.ui)
@@ -134,7 +134,7 @@ class TerminalAgent(Agent):
         reading = self.driver.reading
         self.dialogs.observe(self.ready, self.turn.obstacle is Reason.USAGE_LIMIT)
         self.drafts.observe()
-        self.mode = reading.mode or self.mode
+        self.mode = self.current_mode() or self.mode
         if not self.turn.active:
             self._turn_mode = self.mode
         if not isinstance(reading.composer, Draft):
@@ -143,6 +143,9 @@ class TerminalAgent(Agent):
             self._last_panel = None
         elif reading.dialog and reading.dialog.kind is not DialogKind.OTHER:
             self._last_panel = reading.dialog
+
+    def current_mode(self) -> str | None:
+        return self.driver.reading.mode
 
     def view(self) -> View:
         reading, dialog, shown = self.driver.reading, self.open_dialog(), self.dialogs.shown
@@ -180,7 +183,7 @@ class TerminalAgent(Agent):
         passing = (kind in OF_A_TURN and policy != "ask") or not (self.ready or shown.panel.options)
         is_ours = self.driving_a_panel and kind not in OF_A_TURN
         is_early = kind is DialogKind.LIMIT and self.turn.active
-        if is_ours or is_early or (passing and shown.age < _POLICY_SECONDS):
+        if is_ours or is_early or (passing and shown.age < EVIDENCE_SECONDS):
             return None
         return shown.as_dialog()
 
@@ -208,10 +211,13 @@ class TerminalAgent(Agent):
         try:
             await self.dialogs.until_it_listens(shown.id)
             async with self.keyboard():
-                await self.press_answer(shown, [choice], None)
+                await self.press_by_policy(shown, choice)
         except TermdriveError:
             shown.policy_failed = True
             self.changed.notify()
+
+    async def press_by_policy(self, shown: Shown, choice: str) -> None:
+        await self.press_answer(shown, [choice], None)
 
     def _is_folder_trust(self, panel: Panel) -> bool:
         """Without the tools or files that other such dialogs ask about, the agent goes on."""

@@ -1,10 +1,11 @@
 """Answers the open dialog at the keyboard, by label. The caller holds the person's keys."""
 
+import itertools
 import re
 
 from termdrive.agents.choices import ALWAYS, ONCE, REJECT, find_option, require_one, require_option
 from termdrive.agents.requests import ONLY_A_REJECTION, Pick, deal
-from termdrive.driver.chooser import Chooser, identity, place_of
+from termdrive.driver.chooser import Chooser, focus_of, identity, place_of
 from termdrive.driver.delivery import as_pasted
 from termdrive.driver.dialogs import is_keyed
 from termdrive.driver.driver import Driver
@@ -43,6 +44,8 @@ async def answer(
     chooser = Chooser(driver, panel)
     if text is not None:
         await _give_reason(driver, labels, chooser, index, text)
+    elif labels.needs_why and panel.labels[index].startswith(labels.asks_why or ()):
+        return await press_once(driver, panel, driver.keymap().dismiss)
     await chooser.commit(place_of(panel, index), once=has_twin)
 
 
@@ -109,17 +112,22 @@ async def _answer_pages(driver: Driver, labels: Labels, picks: list[Pick]) -> No
 
 
 async def _tick(driver: Driver, labels: Labels, chooser: Chooser, pick: Pick) -> None:
-    boxes = [n for n, option in enumerate(chooser.panel.options) if option.checked is not None]
-    for index in boxes[:-1]:  # The last box is the row for free text.
-        await _set_box(driver, chooser, index, index in pick.indexes)
-    if pick.text is not None:
-        await _type(driver, labels, chooser, boxes[-1], pick.text)
-    await chooser.commit(len(boxes))
+    """Go down the boxes, of which only some may show, to the button below them."""
+    for place in itertools.count():
+        await chooser.focus(place)
+        panel, is_picked = chooser.panel, place in pick.indexes
+        if panel.on_button or panel.selected is None:
+            return await chooser.commit(place)
+        if panel.selected == text_row(panel, labels):
+            if pick.text is not None:
+                await _type(driver, labels, chooser, pick.text)
+        elif is_picked or panel.labels[panel.selected] != labels.every_box:
+            await _set_box(driver, chooser, panel.selected, is_picked)
 
 
 async def _set_box(driver: Driver, chooser: Chooser, index: int, checked: bool) -> None:
     if chooser.panel.options[index].checked != checked:
-        await chooser.focus(index)
+        await chooser.focus(place_of(chooser.panel, index))
         driver.press(SPACE)
         await driver.expect(
             "the box to change", lambda _: chooser.panel.options[index].checked == checked
@@ -127,21 +135,22 @@ async def _set_box(driver: Driver, chooser: Chooser, index: int, checked: bool) 
 
 
 async def _write_in(driver: Driver, labels: Labels, panel: Panel, text: str) -> None:
-    if (row := text_row(panel, labels)) is None:
-        raise TermdriveError("This dialog has no empty row for text; see `termdrive status`.")
-    chooser = Chooser(driver, panel)
-    await _type(driver, labels, chooser, row, text)
-    await chooser.commit(place_of(panel, row))
+    chooser, visited = Chooser(driver, panel), set[int | None]()
+    while (row := text_row(chooser.panel, labels)) is None:
+        if not panel.scrolls or focus_of(chooser.panel) in visited:
+            raise TermdriveError("This dialog has no empty row for text; see `termdrive status`.")
+        visited.add(focus_of(chooser.panel))
+        await chooser.step(forward=True)
+    await chooser.focus(place := place_of(chooser.panel, row))
+    await _type(driver, labels, chooser, text)
+    await chooser.commit(place)
 
 
-async def _type(driver: Driver, labels: Labels, chooser: Chooser, row: int, text: str) -> None:
-    if text_row(chooser.panel, labels) != row:
-        raise TermdriveError("The dialog already holds a person's text; see `attach`.")
-    await chooser.focus(place_of(chooser.panel, row))
+async def _type(driver: Driver, labels: Labels, chooser: Chooser, text: str) -> None:
+    """Into the row that has the focus."""
     _paste(driver, text)
-    await driver.expect(
-        "our text to show", lambda _: not chooser.panel.labels[row].startswith(labels.own_words)
-    )
+    await driver.expect("our text to show", lambda _: text_row(chooser.panel, labels) is None)
+    await driver.let_paste_end()
 
 
 def _paste(driver: Driver, text: str) -> None:
@@ -172,7 +181,7 @@ def _option(shown: Shown, choice: str) -> int:
     unsaid = (tool is None or tool.suggests_mode) and not any(map(_CHANGES_MODE.search, labels))
     for index, label in enumerate(labels):
         changes_mode = _CHANGES_MODE.search(label) or (unsaid and "allow access" in label)
-        lasting = label.startswith(usual.always) and not changes_mode
+        lasting = label.startswith(usual.always) and label != usual.once and not changes_mode
         if {ONCE: label == usual.once, ALWAYS: lasting, REJECT: label.startswith(usual.reject)}[
             word
         ]:

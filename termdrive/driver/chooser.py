@@ -23,7 +23,8 @@ def identity(panel: Panel) -> tuple[str, str]:
 def focus_of(panel: Panel) -> int | None:
     """The focused row's place in the whole list, of which only a part may show."""
     if panel.on_button:
-        return sum(option.checked is not None for option in panel.options)
+        boxes = [n for n, option in enumerate(panel.options) if option.checked is not None]
+        return place_of(panel, boxes[-1]) + 1 if boxes else 0
     return None if panel.selected is None else place_of(panel, panel.selected)
 
 

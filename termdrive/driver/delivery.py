@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 
 from termdrive.driver.driver import STEP_SECONDS, Driver
+from termdrive.driver.editor import STALL_SECONDS
 from termdrive.driver.guard import NotNow
 from termdrive.driver.keymap import BACKSPACE
 from termdrive.errors import TimedOut
@@ -30,6 +31,15 @@ async def paste(driver: Driver, text: str) -> None:
             # A key that was on its way when we looked got there first.
             await _take_back(driver, written, draft)
             raise NotNow(Reason.FOREIGN_DRAFT)
+
+
+async def paste_whole(driver: Driver, text: str) -> None:
+    """For an agent that shows a long paste as a marker, and sends all of it."""
+    driver.claim(text)
+    driver.press(as_pasted(text))
+    draft = await driver.expect("our text to show", lambda reading: reading.draft, STALL_SECONDS)
+    driver.claim(draft)
+    await driver.let_paste_end()
 
 
 def _pieces(text: str) -> Iterator[str]:

@@ -16,6 +16,8 @@ _OPENS_WITHIN = 1.5
 """How long after a person's key a panel can be of their opening."""
 HOOK_SECONDS = 1.0
 """By when a hook has answered a dialog, if it is going to."""
+EVIDENCE_SECONDS = 3.0
+"""By when a policy has answered one, and the transcript has its tool."""
 _A_PERSON_CAN_OPEN = (DialogKind.PICKER, DialogKind.CONFIRM, DialogKind.OTHER)
 
 
@@ -46,7 +48,7 @@ class Dialogs:
             tool = self._gate.behind(panel) if panel.kind in OF_A_TURN else None
             overlay = ready and self._is_a_persons(panel, shown)
             self.shown = Shown(panel, tool, overlay, self._ui.labels)
-            for seconds in (HALF_DRAWN_SECONDS, HOOK_SECONDS):
+            for seconds in (HALF_DRAWN_SECONDS, HOOK_SECONDS, EVIDENCE_SECONDS):
                 asyncio.get_running_loop().call_later(seconds, self._driver.changed.notify)
 
     def _is_a_persons(self, panel: Panel, before: Shown | None) -> bool:
@@ -57,7 +59,7 @@ class Dialogs:
 
     async def let_settle(self) -> None:
         if self.shown:
-            await asyncio.sleep(self._ui.deaf_seconds - self.shown.age)
+            await asyncio.sleep(self._ui.pace.deaf - self.shown.age)
 
     async def until_it_listens(self, id: str) -> Shown:
         """Call it before the keys are held: until then, a person's answer comes first."""

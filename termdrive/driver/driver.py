@@ -1,5 +1,6 @@
 """Eyes and hands on one terminal: its current reading, waiting for another, and keys."""
 
+import asyncio
 import logging
 import time
 from collections.abc import Callable
@@ -8,6 +9,7 @@ from typing import TypeVar
 
 from termdrive.driver.guard import Hold, Verdict, judge
 from termdrive.driver.keymap import ENTER, Keymap
+from termdrive.driver.ui import Pace
 from termdrive.errors import SessionExited, TermdriveError, TimedOut
 from termdrive.hosts.signal import Signal
 from termdrive.hosts.terminal import Terminal
@@ -32,10 +34,13 @@ class Driver:
         changed: Signal,
         on_reading: Callable[[], None] = lambda: None,
         keymap: Callable[[], Keymap] = Keymap,
+        pace: Pace = Pace(),  # noqa: B008
     ) -> None:
         self.terminal, self.changed, self.keymap = terminal, changed, keymap
         self.reading = Reading()
         self._read, self._on_reading = read, on_reading
+        self.pace = pace
+        self._half_drawn: asyncio.TimerHandle | None = None
         self._own: list[str] = []
         self._keys_when_claimed = 0
         self._keys_when_empty: int | None = 0
@@ -45,13 +50,20 @@ class Driver:
         terminal.on_screen = self._look
         terminal.takes_typing = self._takes_typing
 
-    def _look(self) -> None:
+    def _look(self, is_final: bool = False) -> None:
         before, person = self.reading, self.terminal.person
         try:
             reading = self._read(self.terminal.screen)
         except Exception:
             log.exception("The recognizer failed")
             reading = Reading()
+        if self._half_drawn:
+            self._half_drawn.cancel()
+            self._half_drawn = None
+        if self.pace.frame and reading == Reading() != before and not is_final:
+            later = asyncio.get_running_loop().call_later
+            self._half_drawn = later(self.pace.frame, self._look, True)
+            return
         composer = reading.composer
         looks_typed = isinstance(composer, Draft) and composer.maybe_placeholder
         if looks_typed and self._keys_when_empty == person.keys:
@@ -115,18 +127,26 @@ class Driver:
             return Hold(Reason.UNBOUND_KEY)
         return Hold(reason) if (reason := self.unsteady()) else verdict
 
+    @property
+    def settled(self) -> bool:
+        return self.terminal.settled and not self._half_drawn
+
     def unsteady(self) -> Reason | None:
         """Why the reading may already be out of date."""
         if self.terminal.pid is None:
             return Reason.EXITED
         if self.terminal.in_use:
             return Reason.TYPING
-        return None if self.terminal.settled else Reason.NO_COMPOSER
+        return None if self.settled else Reason.NO_COMPOSER
 
     def press(self, keys: bytes | None) -> None:
         if keys is None:
             raise TermdriveError("No key is bound to that in the agent's keybindings; bind one.")
         self.terminal.write(keys)
+
+    async def let_paste_end(self) -> None:
+        """Call it once a paste shows. The agent goes by the clock here, and gives no sign."""
+        await asyncio.sleep(self.pace.after_paste)
 
     async def watch(self, condition: Callable[[Reading], T], timeout: float | None) -> T | None:
         """The condition's first true value on a whole screen, or None when the time is up."""
@@ -134,7 +154,7 @@ class Driver:
         def check() -> T | None:
             if self.terminal.pid is None:
                 raise SessionExited("The agent exited meanwhile.")
-            return condition(self.reading) if self.terminal.settled else None
+            return condition(self.reading) if self.settled else None
 
         return await self.changed.until(check, timeout)
 

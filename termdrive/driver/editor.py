@@ -30,7 +30,7 @@ class Editor:
         if await self._swap(FILL, text):
             raise NotNow(Reason.FOREIGN_DRAFT)
         await self._driver.expect(
-            "our text to show", lambda reading: isinstance(reading.composer, Draft)
+            "our text to show", lambda reading: isinstance(reading.composer, Draft), self._patience
         )
         self._driver.claim(self._driver.reading.draft)
 

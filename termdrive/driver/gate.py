@@ -11,6 +11,9 @@ from termdrive.core.tools import ADMITTED, ASKING, Tool, Tools
 from termdrive.hosts.signal import Signal
 from termdrive.recognizers.reading import Panel, squash
 
+_TELLING = 40
+"""Characters that tell one command from another."""
+
 
 class Gate:
     def __init__(self, changed: Signal) -> None:
@@ -47,6 +50,8 @@ class Gate:
     def _candidates(self, panel: Panel) -> list[Tool]:
         undecided, shown = self.tools.at(ASKING, ADMITTED), squash(panel.title + panel.body)
         named = [tool for tool in undecided if len(undecided) == 1 or _subject(tool) in shown]
+        if not named:  # A long one is cut to the screen.
+            return [t for t in undecided if any(end in shown for end in _ends(_subject(t)))]
         # Of two commands on the screen, one may be only the start of the other.
         longest = max(map(len, map(_subject, named)), default=0)
         return [tool for tool in named if len(_subject(tool)) == longest]
@@ -58,3 +63,7 @@ def _subject(tool: Tool) -> str:
     return squash(
         str(tool.input.get("command") or tool.input.get("url") or path or asked or tool.name)
     )
+
+
+def _ends(subject: str) -> tuple[str, str]:
+    return subject[:_TELLING], subject[-_TELLING:]

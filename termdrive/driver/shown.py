@@ -10,7 +10,7 @@ from termdrive.core.tools import Tool
 from termdrive.driver.chooser import place_of
 from termdrive.driver.ui import Labels
 from termdrive.recognizers.reading import DialogKind, Panel, squash
-from termdrive.values import Dialog
+from termdrive.values import Dialog, Json
 
 HALF_DRAWN_SECONDS = 0.6
 """A frame that is cut short, or a resize, looks like an unknown dialog until the next one."""
@@ -21,7 +21,7 @@ class Shown:
     panel: Panel
     tool: Tool | None
     overlay: bool
-    labels: Labels
+    usual_labels: Labels
     id: str = field(default_factory=lambda: f"d-{os.urandom(4).hex()}")
     since: float = field(default_factory=lambda: time.monotonic())
     policy_failed: bool = False
@@ -34,13 +34,23 @@ class Shown:
     def may_pass(self) -> bool:
         return self.age < HALF_DRAWN_SECONDS and self.panel.kind is DialogKind.OTHER
 
+    @property
+    def _questions(self) -> list[Json]:
+        return self.tool.input.get("questions", []) if self.tool else []
+
+    @property
+    def labels(self) -> Labels:
+        """The model may word the row for text itself."""
+        worded = filter(None, (question.get("placeholder") for question in self._questions))
+        return replace(self.usual_labels, own_words=(*self.usual_labels.own_words, *worded))
+
     def pages(self) -> list[Page]:
         """This page, and those of the same question that follow it."""
         panel, row = self.panel, text_row(self.panel, self.labels)
         multiple = any(option.checked is not None for option in panel.options)
         details = [option.detail for option in panel.options]
-        here = Page(panel.title, panel.labels, multiple, row is not None, details)
-        asked = [page_of(q) for q in self.tool.input.get("questions", [])] if self.tool else []
+        here = Page(panel.title, panel.labels, multiple, row is not None or panel.scrolls, details)
+        asked = list(map(page_of, self._questions))
         title = squash(panel.title).rstrip("…")
         fits = [n for n, page in enumerate(asked) if title and title in squash(page.title)]
         if panel.kind is not DialogKind.QUESTION or not fits:

@@ -1,5 +1,6 @@
 """What the driver knows of one agent's terminal UI, as data."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -21,8 +22,24 @@ class Labels:
     """A row that takes text, while it is empty."""
     asks_why: str | None = None
     """The row that rejects, once it is open for a reason."""
+    needs_why: bool = False
+    """That row takes no Enter while it is empty, so Escape rejects without a reason."""
+    every_box: str | None = None
+    """A checkbox that ticks all the others."""
     submit: str | None = None
     """It sends the answers to several questions."""
+
+
+@dataclass(frozen=True)
+class Pace:
+    """In seconds."""
+
+    deaf: float = 0.35
+    """For how long a new dialog may ignore a key."""
+    frame: float = 0.0
+    """If it does not mark its frames: for how long a screen may be only half drawn."""
+    after_paste: float = 0.0
+    """For how long after a paste Enter would make a new line."""
 
 
 @dataclass(frozen=True)
@@ -31,7 +48,6 @@ class Ui:
     editor_file: str
     """A part of the name of the file in which `$VISUAL` gets the composer's text."""
     labels: Labels = Labels()
-    deaf_seconds: float = 0.35
-    """For how long a new dialog may ignore a key."""
-    paste_seconds: float = 0.0
-    """For how long after a paste Enter would make a new line."""
+    longest_for_editor: float = math.inf
+    """A longer text is pasted, which the composer need not lay out."""
+    pace: Pace = Pace()

@@ -1,14 +1,18 @@
 """A scratch home and project, and an environment built from nothing, for a real agent."""
 
+import json
 import os
 import shutil
+import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any, Unpack
+from typing import Any, NamedTuple, Unpack
+
+import psutil
 
 import termdrive
 from termdrive import LaunchOptions, Session
@@ -27,6 +31,15 @@ _SUBSCRIPTION = {
     "scopes": ["user:inference", "user:profile"],
     "subscriptionType": "max",
 }
+
+
+class Ran(NamedTuple):
+    stdout: str
+    stderr: str
+
+    @property
+    def json(self) -> Any:
+        return json.loads(self.stdout)
 
 
 class Sandbox:
@@ -91,6 +104,29 @@ class Sandbox:
         person = Person([*TERMDRIVE, "attach", session.name], self.env, size, self.project)
         person.sees("detaches")
         return person
+
+    def cli(self, *arguments: object, code: int = 0, input: str | bytes = "") -> Ran:
+        """Run `termdrive` in the project, and require that exit code."""
+        done = subprocess.run(
+            [*TERMDRIVE, *map(str, arguments)],
+            env=self.env,
+            cwd=self.project,
+            input=input.encode() if isinstance(input, str) else input,
+            capture_output=True,
+        )
+        ran = Ran(done.stdout.decode(), done.stderr.decode())
+        assert done.returncode == code, f"Exit code {done.returncode}: {ran.stdout}{ran.stderr}"
+        assert "Traceback" not in ran.stderr, ran.stderr
+        return ran
+
+    def processes(self) -> list[psutil.Process]:
+        """All that run with this sandbox's home."""
+        found = []
+        for process in psutil.process_iter():
+            with suppress(psutil.Error):
+                if process.environ().get("HOME") == str(self.home):
+                    found.append(process)
+        return found
 
     def require_claude(self) -> str:
         try:

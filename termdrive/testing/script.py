@@ -10,13 +10,15 @@ from typing import Any
 
 from termdrive.testing.calls import call_for
 
-_DIRECTIVE = re.compile(r"\[\[(\w+) ?(.*?)\]\](?!\])", re.S)
+_DIRECTIVE = re.compile(r"\[\[([a-z]+)\b ?(.*?)\]\](?!\])", re.S)
 _TOOL_VERBS = {"bash", "read", "write", "ask", "askmany", "plan", "tool", "agent", "background"}
 _SCHEMA_KEYS = ("input_schema", "parameters", "parametersJsonSchema")
 _GO_ON_AFTER_CUT = ("Output token limit hit", "Your last response hit the output token limit")
 _GO_ON_AFTER_LIMIT = "Your claude.ai usage limit has reset"
-_WAKE_UP = re.compile(r"<task-notification>|<subagent sessionID=|<shell id=")
-_REPORT = re.compile(r"<(result|summary|subagent|shell)\b[^>]*>\s*(.*?)\s*</\1>", re.S)
+_WAKE_UP = re.compile(r"<task-notification>|<subagent sessionID=|<shell id=|<system_notification>")
+_REPORT = re.compile(
+    r"<(result|summary|subagent|shell|system_notification)\b[^>]*>\s*(.*?)\s*</\1>", re.S
+)
 # Agents add these beside the person's words, in the user's role.
 _INJECTED = (
     "<system-reminder>",
@@ -156,6 +158,9 @@ class Request:
             passed += step.needs_follow_up
         if all(step.verb in ("wait", "usage", "limit", "think") for step in due):
             due.append(Step("say", "Finished." if done else "Noted."))
+        if (fields := self.tools.get("complete_task")) and due[-1].verb == "say":
+            report = {next(iter(fields)): {"response": due[-1].argument}}  # Gemini's subagent.
+            due[-1] = Step("tool", f"complete_task {json.dumps(report)}")
         return due
 
     def tool_calls(self, steps: list[Step]) -> list[tuple[str, dict[str, Any]]]:

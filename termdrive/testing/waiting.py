@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable
 from typing import TypeVar
 
-from termdrive import Dialog, Session
+from termdrive import Dialog, Session, Status
 
 T = TypeVar("T")
 
@@ -27,3 +27,27 @@ def dialog_of(session: Session, kind: str | None = None) -> Dialog:
         return dialog if dialog and kind in (None, dialog.kind) else None
 
     return until(shown)
+
+
+def throughout(condition: Callable[[], object], seconds: float) -> None:
+    deadline = time.monotonic() + seconds
+    while time.monotonic() < deadline:
+        assert condition(), f"The condition did not hold for {seconds:g} s."
+        time.sleep(0.05)
+
+
+def said(session: Session, role: str = "user") -> list[str]:
+    return [entry.text for entry in session.transcript() if entry.role == role]
+
+
+def answer(
+    session: Session,
+    *options: str,
+    kind: str | None = None,
+    text: str | None = None,
+    remember: bool = False,
+) -> Status:
+    """Answer the next dialog by its id, and return the status after that."""
+    return session.answer(
+        *options, dialog=dialog_of(session, kind).id, text=text, remember=remember
+    )

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from support.day import SLOW_SERVER
-from support.waiting import answer, dialog_of, until
+from termdrive.testing.waiting import answer, dialog_of, until
 
 pytestmark = pytest.mark.parametrize("start", ["codex"], indirect=True)
 

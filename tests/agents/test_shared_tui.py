@@ -4,8 +4,8 @@ import pytest
 
 import termdrive
 from support.day import current, enter
-from support.waiting import said, until
 from termdrive.testing.person import TERMDRIVE
+from termdrive.testing.waiting import said, until
 
 pytestmark = pytest.mark.parametrize(
     "start", ["opencode-v1", "opencode-v2", "codex"], indirect=True

@@ -8,8 +8,8 @@ from contextlib import closing, contextmanager, suppress
 import psutil
 import pytest
 
-from support.waiting import said, until
 from termdrive.hosts import processes
+from termdrive.testing.waiting import said, until
 
 pytestmark = [pytest.mark.posix, pytest.mark.full_for("opencode-v1", "acp-v1")]
 

@@ -4,8 +4,8 @@ import threading
 import pytest
 
 import termdrive
-from support.waiting import until
 from termdrive import aio
+from termdrive.testing.waiting import until
 
 
 def test_it_mirrors_the_blocking_api():

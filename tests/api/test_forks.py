@@ -4,8 +4,8 @@ import pytest
 
 import termdrive
 from support import tools
-from support.waiting import said, until
 from termdrive.testing.person import TERMDRIVE
+from termdrive.testing.waiting import said, until
 
 pytestmark = pytest.mark.full_for("acp-v1", "opencode-v1")
 

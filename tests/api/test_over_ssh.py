@@ -12,9 +12,9 @@ import pytest
 
 import termdrive
 from support import tools
-from support.waiting import said
 from termdrive.testing import Sandbox
 from termdrive.testing.person import TERMDRIVE
+from termdrive.testing.waiting import said
 
 pytestmark = pytest.mark.linux
 

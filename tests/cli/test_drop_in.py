@@ -9,8 +9,8 @@ import pytest
 
 import termdrive
 from support import tools
-from support.waiting import throughout, until
 from termdrive.testing.person import TERMDRIVE
+from termdrive.testing.waiting import throughout, until
 
 pytestmark = pytest.mark.posix
 WITH_A_TUI = ["claude", "opencode-v1", "opencode-v2", "codex"]

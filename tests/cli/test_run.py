@@ -10,8 +10,8 @@ from pathlib import Path
 import pytest
 
 import termdrive
-from support.waiting import dialog_of, until
 from termdrive.testing.person import TERMDRIVE
+from termdrive.testing.waiting import dialog_of, until
 
 FILES = {"events.jsonl", "result.json", "runner.log", "screen.txt", "transcript.json"}
 

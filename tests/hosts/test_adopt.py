@@ -12,9 +12,9 @@ import pytest
 
 import termdrive
 from support.day import current
-from support.waiting import answer, dialog_of, said, throughout, until
 from termdrive.hosts import processes
 from termdrive.hosts.pane import QUIET_SECONDS
+from termdrive.testing.waiting import answer, dialog_of, said, throughout, until
 
 pytestmark = [
     pytest.mark.posix,

@@ -9,8 +9,8 @@ import psutil
 import pytest
 
 import termdrive
-from support.waiting import throughout, until
 from termdrive.testing.person import TERMDRIVE
+from termdrive.testing.waiting import throughout, until
 
 
 def test_a_session_outlives_its_command_and_works_with_nobody_attached(host, cli, running):

@@ -7,9 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from support import tools
-from support.waiting import until
 from termdrive.hosts.emulator import Emulator, screen_from_capture
 from termdrive.recognizers.screen import Cursor
+from termdrive.testing.waiting import until
 
 SIZE = (100, 30)
 GAPS_IN_PYTE = {

@@ -6,7 +6,7 @@ import time
 
 import pytest
 
-from support.waiting import until
+from termdrive.testing.waiting import until
 
 pytestmark = pytest.mark.full_for("tmux-3.6a")
 

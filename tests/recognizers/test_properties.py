@@ -1,15 +1,17 @@
 """No screen breaks a recognizer, and nothing that is said changes a reading."""
 
 import json
+import re
 from dataclasses import replace
 from pathlib import Path
 
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from termdrive.agents import registry
 from termdrive.hosts.emulator import screen_from_capture
 from termdrive.recognizers.screen import Cell, Cursor, Row, Screen
-from termdrive.recordings import RECOGNISED_AGENTS, recognizer
+from termdrive.recordings import recognizer
 
 
 def load(path):
@@ -39,7 +41,7 @@ def test_any_screen_is_read_without_an_error(recording, kept, inserted, cursor, 
     for place, row in inserted:
         mixed.insert(place, row)
     for some in (mixed, [Row(row.cells[columns]) for row in mixed]):
-        for agent in RECOGNISED_AGENTS:
+        for agent in registry.names():
             assert recognizer(agent)(Screen(tuple(some), recording[1].columns, cursor)).composer
 
 
@@ -48,6 +50,9 @@ def said_rows(agent, screen):
     if agent == "opencode":
         plain = (y for y, row in enumerate(screen.rows) if row.text.startswith("     Checked"))
         return list(plain), 5
+    if agent != "claude":
+        steps = [y for y, row in enumerate(screen.rows) if re.match(r" +Step \d", row.text)]
+        return steps, screen.rows[steps[0]].indent if steps else 0
     found, inside = [], False
     for y, row in enumerate(screen.rows):
         found += (

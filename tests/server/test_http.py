@@ -3,7 +3,7 @@ import socket
 
 import httpx
 
-from support.waiting import dialog_of
+from termdrive.testing.waiting import dialog_of
 
 
 def test_every_route_refuses_no_token_a_foreign_origin_and_a_foreign_host(http):

@@ -6,7 +6,7 @@ import sys
 import pytest
 
 import termdrive
-from support.waiting import dialog_of, until
+from termdrive.testing.waiting import dialog_of, until
 
 
 @pytest.fixture

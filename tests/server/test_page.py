@@ -5,7 +5,7 @@ import shutil
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from support.waiting import until
+from termdrive.testing.waiting import until
 
 pytestmark = pytest.mark.linux
 expect.set_options(timeout=20_000)

@@ -8,13 +8,13 @@ from contextlib import closing
 import psutil
 import pytest
 
-from support.waiting import said
 from termdrive import TermdriveError
 from termdrive.home import Home
 from termdrive.hosts import processes
 from termdrive.memory import Memory
 from termdrive.sessions.store import Store
 from termdrive.spec import Spec
+from termdrive.testing.waiting import said
 
 
 def test_many_first_uses_at_once_share_one_store(tmp_path):

@@ -9,6 +9,9 @@ for version in (tools.CLAUDE, tools.OLDER_CLAUDE, "2.1.321"):
 tools.opencode(tools.OPENCODE_V1)
 tools.opencode(tools.OPENCODE_V2)
 tools.codex()
+tools.gemini()
+tools.unpacked_copilot()
+tools.pi()
 if sys.platform != "win32":
     tools.newer_tmux()
     tools.zellij()

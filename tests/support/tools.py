@@ -13,6 +13,7 @@ CACHE = Path(os.environ.get("TERMDRIVE_TEST_CACHE", Path.home() / ".cache/termdr
 CLAUDE, OLDER_CLAUDE = "2.1.358", "2.1.200"
 PROBED = ("2.1.81", "2.1.140", OLDER_CLAUDE, "2.1.260", "2.1.321", CLAUDE)
 OPENCODE_V1, OPENCODE_V2, CODEX = "1.19.5", "2.2.5", "0.177.4"
+GEMINI, COPILOT, PI = "0.72.0", "1.0.102", "0.73.1"
 
 
 def once(name, install):
@@ -46,6 +47,28 @@ def opencode(version=OPENCODE_V1):
 
 def codex():
     return _npm("codex", "@openai/codex", CODEX)
+
+
+def gemini():
+    return _npm("gemini", "@google/gemini-cli", GEMINI)
+
+
+def copilot():
+    return _npm("copilot", "@github/copilot", COPILOT)
+
+
+def unpacked_copilot():
+    """Or it would unpack 235 MB into each scratch home."""
+
+    def unpack(folder):
+        env = {"PATH": os.environ["PATH"], "HOME": str(folder), "COPILOT_OFFLINE": "true"}
+        subprocess.run([copilot(), "--help"], env=env, check=True, capture_output=True)
+
+    return once(f"copilot-{COPILOT}-unpacked", unpack) / ".cache/copilot"
+
+
+def pi():
+    return _npm("pi", "@mariozechner/pi-coding-agent", PI)
 
 
 def conda(name, specs, platform=None):

@@ -8,8 +8,8 @@ from pathlib import Path
 import psutil
 
 import termdrive
-from support.waiting import said, until
 from termdrive.testing.person import TERMDRIVE, Person
+from termdrive.testing.waiting import said, until
 
 # Under Wine, a program on a pseudo console has to open the console itself.
 ON_THE_CONSOLE = (

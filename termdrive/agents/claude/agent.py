@@ -8,7 +8,6 @@ from pathlib import Path
 
 from termdrive.agents.claude import adopted, launch, plugin
 from termdrive.agents.claude.controls import Controls
-from termdrive.agents.claude.failures import retrying_as_shown
 from termdrive.agents.claude.follower import Follower
 from termdrive.agents.claude.gate import ToolGate
 from termdrive.agents.claude.hook_events import HookEvents
@@ -21,6 +20,7 @@ from termdrive.agents.claude.seed import Seed
 from termdrive.agents.claude.settings import Settings
 from termdrive.agents.claude.transcript import Kind, Line
 from termdrive.agents.claude.ui import UI, choice_in
+from termdrive.agents.failures import retrying_as_shown
 from termdrive.agents.protocol import Chore, Context
 from termdrive.core.message import ENQUEUE, WRITING
 from termdrive.core.tools import RUN

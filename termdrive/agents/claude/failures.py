@@ -1,11 +1,9 @@
 """Which of Claude's failures would meet the next message too, and until when."""
 
 import re
-import time
 from contextlib import suppress
 from datetime import datetime, timedelta
 
-from termdrive.core.turn import RETRYING
 from termdrive.values import Blocked, Json, Reason
 
 _OF_THE_ACCOUNT = (
@@ -22,20 +20,6 @@ def blocked_by(row: Json, text: str, at: float) -> Blocked | None:
         until = (row.get("quotaLimits") or {}).get("resetsAt") or _reset_in(text, at)
         return Blocked(Reason.USAGE_LIMIT, until, text)
     return Blocked(Reason.ACCOUNT, None, text) if row.get("error") in _OF_THE_ACCOUNT else None
-
-
-def retrying(cause: str, seconds: float | None) -> Blocked:
-    is_limit = re.search(r"(?i)\b429\b|rate.limit", cause)
-    until = None if seconds is None else round(time.time() + seconds)
-    return Blocked(Reason.USAGE_LIMIT if is_limit else RETRYING, until, f"{cause}; trying again.")
-
-
-def retrying_as_shown(row: str, before: Blocked | None) -> Blocked:
-    """Its countdown is no news, unless it has begun again."""
-    cause, _, rest = row.partition(" · ")
-    wait = re.search(r"in (?:(\d+)m ?)?(\d+)s", rest)
-    now = retrying(cause, 60 * int(wait[1] or 0) + int(wait[2]) if wait else None)
-    return before if before and abs((before.until or 0) - (now.until or 0)) <= 1 else now
 
 
 def _reset_in(text: str, at: float) -> float | None:

@@ -122,7 +122,7 @@ class HookEvents:
         if panel is None or panel.kind is not DialogKind.QUESTION or panel.options:
             return None
         shown = squash(panel.title + panel.body)
-        named = [form for form in self._forms if squash(form.server) in shown]
+        named = [form for form in self._forms if squash(form.server or "") in shown]
         # One that an interrupt overtook gets no result, so the newest counts.
         quoted = (form for form in reversed(named) if squash(form.message)[:40] in shown)
         return next(quoted, named[-1] if len(named) == 1 else None)

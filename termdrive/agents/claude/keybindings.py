@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from termdrive.driver.keymap import Keymap
+from termdrive.driver.keymap import Keymap, encode
 from termdrive.values import Json
 
 # For each of our keys: the context and action, and the keys that Claude gives it by default.
@@ -17,16 +17,6 @@ _ACTIONS = {
     "dismiss": ("Select", "select:cancel", ["escape"]),
     "for_this_session": ("ModelPicker", "modelPicker:thisSessionOnly", ["s"]),
 }
-# As the kitty keyboard protocol counts them.
-_SHIFT, _ALT, _CTRL, _SUPER = 1, 2, 4, 8
-_MODIFIERS = {
-    "shift": _SHIFT,
-    **dict.fromkeys(("alt", "opt", "option", "meta"), _ALT),
-    **dict.fromkeys(("ctrl", "control"), _CTRL),
-    **dict.fromkeys(("cmd", "command", "super", "win"), _SUPER),
-}
-_NAMED = {"enter": "\r", "return": "\r", "escape": "\x1b", "esc": "\x1b", "tab": "\t", "space": " "}
-_ARROWS = {"up": "A", "down": "B", "right": "C", "left": "D", "home": "H", "end": "F"}
 
 
 def keymap_of(file: Json) -> Keymap:
@@ -50,21 +40,5 @@ def _key_for(file: Json, context: str, action: str, defaults: list[str]) -> byte
 
 def _encode(chord: str) -> bytes | None:
     """The strokes, with NUL between them. None if a terminal cannot send one."""
-    strokes = [_stroke(stroke) for stroke in chord.split()]
+    strokes = [encode(stroke) for stroke in chord.split()]
     return None if None in strokes else "\0".join(filter(None, strokes)).encode()
-
-
-def _stroke(stroke: str) -> str | None:
-    *names, key = stroke.lower().split("+")
-    if not set(names) <= _MODIFIERS.keys():
-        return None
-    held = sum({_MODIFIERS[name] for name in names})
-    if key in _ARROWS:
-        return f"\x1b[1;{held + 1}{_ARROWS[key]}" if held else f"\x1b[{_ARROWS[key]}"
-    if len(key := _NAMED.get(key, key)) != 1:
-        return None
-    if not held:
-        return stroke if len(stroke) == 1 else key
-    if held == _CTRL and key in "abcdefgklnopqrstuvwxyz":
-        return chr(ord(key) - 0x60)
-    return "\x1b[Z" if (held, key) == (_SHIFT, "\t") else f"\x1b[{ord(key)};{held + 1}u"

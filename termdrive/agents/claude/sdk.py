@@ -12,8 +12,8 @@ from typing import Any
 
 import claude_agent_sdk as sdk
 
+from termdrive.agents.choices import not_offered
 from termdrive.agents.claude import arguments, launch, plugin
-from termdrive.agents.claude.failures import retrying
 from termdrive.agents.claude.follower import Follower
 from termdrive.agents.claude.hooks import HookServer
 from termdrive.agents.claude.ledger import Ledger, Sent
@@ -22,9 +22,10 @@ from termdrive.agents.claude.sdk_requests import request_for
 from termdrive.agents.claude.seed import Seed
 from termdrive.agents.claude.story import Stop
 from termdrive.agents.claude.transcript import Kind, Line
+from termdrive.agents.failures import retrying
 from termdrive.agents.forms import Form
 from termdrive.agents.protocol import Context
-from termdrive.agents.served import ANSWER_SECONDS, ServedAgent, compacted, not_offered
+from termdrive.agents.served import ANSWER_SECONDS, ServedAgent, compacted
 from termdrive.core.message import ENQUEUE, WRITING
 from termdrive.core.turn import ENDING
 from termdrive.driver.guard import NotNow

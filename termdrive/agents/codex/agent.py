@@ -6,13 +6,14 @@ import time
 from collections.abc import AsyncIterator
 from typing import Any
 
+from termdrive.agents.choices import not_offered
 from termdrive.agents.codex import arguments, modes
 from termdrive.agents.codex.approvals import request_of
 from termdrive.agents.codex.items import STEER, blocked_by_error, ending_of, entry_of, retrying
 from termdrive.agents.codex.rpc import AppServer
 from termdrive.agents.codex.tallies import Tallier
 from termdrive.agents.protocol import Context
-from termdrive.agents.served import ANSWER_SECONDS, ServedAgent, compacted, not_offered
+from termdrive.agents.served import ANSWER_SECONDS, ServedAgent, compacted
 from termdrive.agents.tui import Tui
 from termdrive.core.message import ACCEPT, ENQUEUE, QUEUED, REFUSE, UNDO, WRITING
 from termdrive.core.turn import OUTPUT, SUBAGENT

@@ -6,7 +6,8 @@ import shlex
 from dataclasses import replace
 from itertools import takewhile
 
-from termdrive.agents.served import COMPACTED, blocked_by, retry_for
+from termdrive.agents.failures import blocked_by, retry_for
+from termdrive.agents.served import COMPACTED
 from termdrive.values import Blocked, Entry, Json, Outcome, Reason
 
 STEER = "steer-"

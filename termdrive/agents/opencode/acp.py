@@ -13,7 +13,7 @@ from typing import Any
 import acp
 from acp import schema
 
-from termdrive.agents.choices import ALWAYS, ONCE, REJECT
+from termdrive.agents.choices import ALWAYS, ONCE, REJECT, not_offered
 from termdrive.agents.opencode import rules, saved
 from termdrive.agents.opencode.archive import DIALECTS
 from termdrive.agents.opencode.client import USER, Client
@@ -31,7 +31,7 @@ from termdrive.agents.opencode.turns import Turns
 from termdrive.agents.opencode.v2 import retry_in
 from termdrive.agents.protocol import Context, end_subprocess
 from termdrive.agents.requests import Permission
-from termdrive.agents.served import ANSWER_SECONDS, ServedAgent, compacted, not_offered
+from termdrive.agents.served import ANSWER_SECONDS, ServedAgent, compacted
 from termdrive.core.message import ACCEPT
 from termdrive.core.turn import PROMPT
 from termdrive.errors import TermdriveError, Unsupported

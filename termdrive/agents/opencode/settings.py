@@ -4,10 +4,10 @@ import hashlib
 from contextlib import suppress
 from dataclasses import replace
 
+from termdrive.agents.choices import not_offered
 from termdrive.agents.opencode import rules
 from termdrive.agents.opencode.dialect import Catalog, Dialect, Selection
 from termdrive.agents.protocol import Context
-from termdrive.agents.served import not_offered
 from termdrive.errors import TermdriveError
 from termdrive.spec import MODES, find_choice
 from termdrive.values import Control, Effect, Model

@@ -2,8 +2,8 @@
 
 import time
 
+from termdrive.agents.failures import blocked_by
 from termdrive.agents.opencode.messages import Said, ending_after
-from termdrive.agents.served import blocked_by
 from termdrive.core.turn import Turn
 from termdrive.values import Outcome
 

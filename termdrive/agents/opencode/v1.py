@@ -4,12 +4,12 @@ from collections.abc import AsyncIterator, Mapping
 from contextlib import suppress
 from functools import partial
 
+from termdrive.agents.failures import retry_for
 from termdrive.agents.opencode.client import NotFound
 from termdrive.agents.opencode.dialect import PAGE, Catalog, Dialect, IsOurs, Selection
 from termdrive.agents.opencode.messages import Said, as_claude_would, from_v1
 from termdrive.agents.opencode.rules import Rule
 from termdrive.agents.requests import Permission, Questions, Request, page_of
-from termdrive.agents.served import retry_for
 from termdrive.config import McpServer
 from termdrive.errors import TermdriveError
 from termdrive.values import Blocked, Entry, Json, Model

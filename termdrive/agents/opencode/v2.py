@@ -6,6 +6,7 @@ from contextlib import suppress
 from functools import partial
 from typing import Any
 
+from termdrive.agents.failures import retry_for
 from termdrive.agents.forms import typed
 from termdrive.agents.opencode import rules
 from termdrive.agents.opencode.client import NotFound
@@ -13,7 +14,6 @@ from termdrive.agents.opencode.dialect import PAGE, Catalog, Dialect, IsOurs, Se
 from termdrive.agents.opencode.messages import Said, as_claude_would, error_text, from_v2, status_of
 from termdrive.agents.opencode.rules import Rule
 from termdrive.agents.requests import Page, Permission, Questions, Request
-from termdrive.agents.served import retry_for
 from termdrive.config import McpServer
 from termdrive.errors import TermdriveError
 from termdrive.values import Blocked, Entry, Json, Model

@@ -5,7 +5,7 @@ import pytest
 import termdrive
 from support import tools
 from support.day import both_runtimes
-from support.waiting import said, throughout, until
+from termdrive.testing.waiting import said, throughout, until
 
 
 @both_runtimes

@@ -6,7 +6,7 @@ import random
 import psutil
 import pytest
 
-from support.waiting import said, until
+from termdrive.testing.waiting import said, until
 
 
 @pytest.mark.posix

@@ -4,7 +4,7 @@ import pytest
 
 import termdrive
 from support.day import both_runtimes, slow_server
-from support.waiting import said, throughout, until
+from termdrive.testing.waiting import said, throughout, until
 
 
 @pytest.mark.parametrize("runtime", ["terminal", "sdk"])

@@ -4,7 +4,7 @@ import pytest
 
 import termdrive
 from support import tools
-from support.waiting import answer, dialog_of, said, until
+from termdrive.testing.waiting import answer, dialog_of, said, until
 
 
 def outcomes(results):

@@ -11,7 +11,7 @@ import pytest
 
 import termdrive
 from support import tools
-from support.waiting import said, until
+from termdrive.testing.waiting import said, until
 
 pytestmark = [
     pytest.mark.usefixtures("account"),

@@ -10,7 +10,7 @@ import pytest
 
 import termdrive
 from support import tools
-from support.waiting import answer, dialog_of, until
+from termdrive.testing.waiting import answer, dialog_of, until
 
 pytestmark = [
     pytest.mark.usefixtures("account"),

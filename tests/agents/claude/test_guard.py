@@ -6,7 +6,7 @@ import psutil
 import pytest
 
 import termdrive
-from support.waiting import said, throughout, until
+from termdrive.testing.waiting import said, throughout, until
 
 
 def test_messages_wait_behind_a_draft_and_go_out_in_order(claude, model, attach, cli):

@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from support.waiting import dialog_of, throughout
+from termdrive.testing.waiting import dialog_of, throughout
 
 STAND_IN = """
 import os, sys, tty

@@ -5,7 +5,7 @@ import pytest
 
 import termdrive
 from support.day import WORKTREE, both_runtimes, current, enter, make_repository
-from support.waiting import said, until
+from termdrive.testing.waiting import said, until
 
 
 @both_runtimes

@@ -10,7 +10,7 @@ import pytest
 import termdrive
 from support import tools
 from support.day import SLOW_SERVER, both_runtimes, slow_server
-from support.waiting import answer, dialog_of, said, throughout, until
+from termdrive.testing.waiting import answer, dialog_of, said, throughout, until
 
 pytestmark = pytest.mark.full_for(tools.OLDER_CLAUDE)
 

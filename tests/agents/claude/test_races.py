@@ -9,7 +9,7 @@ import pytest
 
 import termdrive
 from support import tools
-from support.waiting import dialog_of, said, until
+from termdrive.testing.waiting import dialog_of, said, until
 
 pytestmark = [pytest.mark.timeout(1500), pytest.mark.full_for(tools.OLDER_CLAUDE)]
 

@@ -4,7 +4,7 @@ import json
 from concurrent.futures import ThreadPoolExecutor
 
 from support.day import make_repository
-from support.waiting import dialog_of
+from termdrive.testing.waiting import dialog_of
 
 
 def test_no_reply_is_reported_before_claude_has_saved_its_prompt(box):

@@ -9,7 +9,7 @@ import pytest
 import termdrive
 from support import tools
 from support.day import REFUSING_HOOK, bind, both_runtimes
-from support.waiting import answer, dialog_of, throughout, until
+from termdrive.testing.waiting import answer, dialog_of, throughout, until
 
 pytestmark = pytest.mark.full_for(tools.OLDER_CLAUDE)
 

@@ -3,7 +3,7 @@ or is held until they have left that screen."""
 
 import pytest
 
-from support.waiting import until
+from termdrive.testing.waiting import until
 
 CONTROL_KEYS = [chr(ord(letter) - 0x60) for letter in "abefklnopqrstuvwxy"]
 KEYS = [

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor, wait
 import pytest
 
 import termdrive
-from support.waiting import dialog_of, said, throughout, until
+from termdrive.testing.waiting import dialog_of, said, throughout, until
 
 SUBAGENT = {"description": "side job", "prompt": "subtask", "subagent_type": "general-purpose"}
 

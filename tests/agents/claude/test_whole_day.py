@@ -8,7 +8,7 @@ import pytest
 
 import termdrive
 from support.day import REFUSING_HOOK, WORKTREE, current, enter, make_repository
-from support.waiting import answer, dialog_of, said, throughout, until
+from termdrive.testing.waiting import answer, dialog_of, said, throughout, until
 
 
 @pytest.mark.posix

@@ -11,7 +11,7 @@ import psutil
 import pytest
 
 import termdrive
-from support.waiting import answer, dialog_of, said, until
+from termdrive.testing.waiting import answer, dialog_of, said, until
 
 pytestmark = pytest.mark.parametrize("start", ["opencode-v1", "opencode-v2"], indirect=True)
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from support.waiting import dialog_of, said, until
+from termdrive.testing.waiting import dialog_of, said, until
 
 pytestmark = [
     pytest.mark.parametrize("start", ["opencode-v1", "opencode-v2"], indirect=True),

@@ -1,0 +1,1 @@
+"""GitHub Copilot CLI, with an extension of ours inside."""

@@ -1,0 +1,148 @@
+"""Copilot CLI's terminal UI. Its extension may not answer a permission, so that takes keys."""
+
+import json
+import uuid
+from functools import partial
+from pathlib import Path
+
+from termdrive.agents import registry
+from termdrive.agents.copilot import transcripts
+from termdrive.agents.forms import Form
+from termdrive.agents.protocol import Context
+from termdrive.driver.driver import STEP_SECONDS
+from termdrive.driver.extended import ExtendedAgent
+from termdrive.driver.guard import NotNow
+from termdrive.driver.prose import Prose
+from termdrive.driver.shown import Shown
+from termdrive.driver.ui import Labels, Pace, Ui
+from termdrive.errors import TermdriveError
+from termdrive.recognizers.copilot import read
+from termdrive.recognizers.reading import DialogKind
+from termdrive.values import Dialog, Json, Model, Reason
+
+_FLAGS = "COPILOT_CLI_ENABLED_FEATURE_FLAGS"
+_CONTROLS = ("model", "permissions", "allow-all", "yolo", "autopilot", "plan")
+_FORM_SECONDS = 1.0
+
+
+class Copilot(ExtendedAgent):
+    ui = Ui(
+        read,
+        editor_file="COPILOT_PROMPT",
+        labels=Labels(own_words=("Suggest changes",), asks_why="No, and tell", needs_why=True),
+        pace=Pace(frame=0.15),
+    )
+    transcripts = transcripts.Sessions()
+    extension = Path(__file__).with_name("extension.mjs")
+
+    def __init__(self, context: Context) -> None:
+        super().__init__(context)
+        self._forms: dict[str, Form] = {}
+
+    def arguments(self, conversation: tuple[str, Path] | None) -> list[str]:
+        context, spec, plugin = self.context, self.spec, self.context.sockets
+        manifest = {"name": "termdrive", "extensions": self.extension_folder.parent.name}
+        (plugin / "plugin.json").write_text(json.dumps(manifest), encoding="utf-8")
+        id = conversation[0] if conversation else str(uuid.uuid4())
+        if context.memory.seed and not conversation:
+            transcripts.write_seed(id, context.memory.seed, spec.cwd, context.env)
+        servers = {
+            name: {"command": s.command[0], "args": s.command[1:], "env": s.env, "tools": ["*"]}
+            for name, s in context.mcp_servers.items()
+        }
+        if servers:  # In a file, for their variables may be secrets.
+            (plugin / "servers.json").write_text(json.dumps({"mcpServers": servers}), "utf-8")
+        ours = {
+            "--plugin-dir": plugin,
+            "--session-id": id,
+            "--model": spec.model,
+            "--reasoning-effort": spec.effort,
+            "--mode": spec.mode if spec.mode in ("plan", "autopilot") else None,
+            "--additional-mcp-config": servers and f"@{plugin / 'servers.json'}",
+        }
+        words = [f"{flag}={value}" for flag, value in ours.items() if value]
+        return [*words, *([] if conversation else context.memory.opening), *spec.args]
+
+    def environment(self) -> dict[str, str]:
+        """`--experimental` loads extensions too, but writes itself into the user's settings."""
+        env = self.context.env
+        return env | {_FLAGS: ",".join(filter(None, (env.get(_FLAGS), "EXTENSIONS")))}
+
+    def prepare(self, text: str) -> Prose:
+        return Prose(text).trimmed()
+
+    # Questions
+
+    def hear(self, told: Json) -> None:
+        super().hear(told)
+        if told["event"] == "form":
+            id, server = told["requestId"], told.get("elicitationSource")
+            message = " ".join(filter(None, (told.get("message"), told.get("url"))))
+            schema, respond = told.get("requestedSchema") or {}, partial(self._respond, id)
+            self._forms[id] = Form(id[:8], server, message, schema, respond)
+            if self.spec.questions == "decline":
+                self.report.background(self._forms.pop(id).decline())
+        elif told["event"] == "form_closed":
+            self._forms.pop(told["requestId"], None)
+        elif told["event"] == "closed" or (told["event"] == "idle" and not self.turn.background):
+            self._forms.clear()
+
+    async def _respond(self, id: str, result: Json) -> None:
+        if not (await self.channel.call("answer", id=id, result=result))["success"]:
+            raise TermdriveError("The dialog closed first, so nothing was answered.")
+        self._forms.pop(id, None)
+        await self.driver.watch(lambda _: self._forms or not self._shows_a_form(), _FORM_SECONDS)
+
+    def _shows_a_form(self) -> bool:
+        shown = self.dialogs.shown
+        return bool(shown and shown.panel.kind is DialogKind.QUESTION)
+
+    def open_dialog(self) -> Dialog | None:
+        shown = self.dialogs.shown
+        if form := next(iter(self._forms.values()), None):
+            return form.dialog
+        # The screen may be ahead of the extension, or behind our answer.
+        return (
+            None
+            if shown and self._shows_a_form() and shown.age < _FORM_SECONDS
+            else super().open_dialog()
+        )
+
+    def choice_by_policy(self, shown: Shown) -> str | None:
+        return None if self._shows_a_form() else super().choice_by_policy(shown)
+
+    async def answer(self, dialog: Dialog, choices: list[str], text: str | None) -> None:
+        if (form := next(iter(self._forms.values()), None)) is None:
+            return await super().answer(dialog, choices, text)
+        if self.terminal.in_use:
+            raise NotNow(Reason.TYPING)
+        await form.answer(choices, text)
+        self.changed.notify()
+
+    # Controls
+
+    async def offered(self, name: str) -> list[str] | None:
+        record = registry.find(self.spec.agent)
+        if name != "model":
+            return list((record.modes if name == "mode" else record.efforts) or ())
+        # With a provider of the user's own, Copilot lists none, and takes any name.
+        return [model.id for model in await super().models()] or None
+
+    async def models(self) -> list[Model]:
+        return await super().models() or [Model(self.model or "", current=True)]
+
+    async def command(self, name: str, arguments: str) -> str:
+        if name in _CONTROLS:
+            raise TermdriveError(f"In place of /{name}, use `termdrive set`.")
+        self.require_idle()
+        ended_before = self.turn.count
+        result = await self.channel.call("command", None, command=name, input=arguments)
+        if result["kind"] == "agent-prompt":
+            await self.changed.until(
+                lambda: self.turn.active or self.turn.count > ended_before, STEP_SECONDS
+            )
+        elif result["kind"] not in ("text", "completed", "add-timeline-entry"):
+            raise TermdriveError(f"/{name} opens a dialog; run it after `termdrive attach`.")
+        return str(
+            result.get("text") or result.get("message") or result.get("entry", {}).get("text", "")
+        )

@@ -1,0 +1,77 @@
+// Runs inside Copilot, which starts it again for each conversation that comes to the front.
+import { join } from "node:path";
+import { joinSession } from "@github/copilot-sdk/extension";
+import { openSideChannel } from "./side_channel.mjs";
+
+const APPROVALS = { default: "manual", auto: "assisted", bypassPermissions: "allow-all" };
+const session = await joinSession({});
+const { rpc } = session;
+
+async function settings() {
+  const [model, mode, approval] = await Promise.all([
+    rpc.model.getCurrent(),
+    rpc.mode.get(),
+    rpc.permissions.getMode(),
+  ]);
+  const asking = Object.keys(APPROVALS).find((name) => APPROVALS[name] === approval.mode);
+  return {
+    event: "settings",
+    model: model.modelId,
+    effort: model.reasoningEffort,
+    mode: mode === "interactive" ? asking : mode,
+  };
+}
+
+const setters = {
+  model: (modelId) => rpc.model.switchTo({ modelId }),
+  effort: (reasoningEffort) => rpc.model.setReasoningEffort({ reasoningEffort }),
+  async mode(name) {
+    if (name !== "autopilot") await rpc.permissions.setMode({ mode: APPROVALS[name] ?? "manual" });
+    await rpc.mode.set({ mode: name in APPROVALS ? "interactive" : name });
+  },
+};
+
+const { tell } = openSideChannel({
+  send: ({ text, steer }) => session.send({ prompt: text, mode: steer ? "immediate" : "enqueue" }),
+  // `abort` would drop a steer that is waiting.
+  interrupt: () => rpc.interruptMainTurn({ flushQueued: true }),
+  async set({ what, value }) {
+    await setters[what](value);
+    return settings();
+  },
+  async models() {
+    const { list } = await rpc.model.list();
+    return list.map((model) => ({ id: model.id, description: model.name ?? "" }));
+  },
+  async compact() {
+    if (!(await rpc.history.compact()).success) throw new Error("Copilot did not compact it.");
+  },
+  async command({ command, input }) {
+    const result = await rpc.commands.invoke({ name: command, input });
+    if (result.kind === "agent-prompt") {
+      const { prompt, displayPrompt, mode } = result;
+      await session.send({ prompt, displayPrompt, agentMode: mode });
+    }
+    return result;
+  },
+  answer: ({ id, result }) => rpc.ui.handlePendingElicitation({ requestId: id, result }),
+});
+
+session.on(async ({ type, data, agentId }) => {
+  if (type === "elicitation.requested") tell("form", data);
+  if (type === "elicitation.completed") tell("form_closed", data);
+  if (agentId) return;
+  if (type === "user.message") tell("took", { text: data.content });
+  if (type === "assistant.turn_start") tell("busy");
+  if (type === "assistant.idle") tell("idle");
+  if (type === "model.call_failure") {
+    tell("retrying", { status: data.statusCode, detail: data.errorMessage ?? data.failureKind });
+  }
+  if (/^session\.(model_change|mode_changed|permissions_changed)$/.test(type)) {
+    tell("settings", await settings());
+  }
+});
+
+tell("settings", await settings());
+tell("conversation", { id: session.sessionId, file: join(session.workspacePath, "events.jsonl") });
+if ((await rpc.metadata.isProcessing()).processing) tell("busy");

@@ -1,0 +1,1 @@
+"""Gemini CLI, by its screen, its transcript and the editor route."""
