@@ -263,6 +263,7 @@ class Relay:
         self._owed_to_a_key = _PTY_BUFFER
         self._throttle()
         self.person.keys += 1
+        self.person.note_pastes(data)
         self.person.last_key, self.person.last_key_at = data[-16:], time.monotonic()
 
     def _replay(self, due: bool = False) -> None:

@@ -2,10 +2,13 @@
 
 from collections.abc import Callable
 from contextlib import AbstractAsyncContextManager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Protocol
 
+from termdrive.hosts.keys import PASTE_END, PASTE_START
 from termdrive.recognizers.screen import Screen
+
+_MOST_PASTED = 1 << 22
 
 
 @dataclass
@@ -17,6 +20,21 @@ class Person:
     last_key: bytes = b""
     last_key_at: float = float("-inf")
     """On `time.monotonic`."""
+    pasted: bytearray = field(default_factory=bytearray)
+    """Their latest pastes, in their brackets."""
+
+    def note_pastes(self, keys: bytes) -> None:
+        is_open = bool(self.pasted) and not self.pasted.endswith(PASTE_END)
+        if (start := 0 if is_open else keys.find(PASTE_START)) >= 0:
+            end = keys.rfind(PASTE_END)
+            is_closed = end > keys.rfind(PASTE_START)
+            self.pasted += keys[start : end + len(PASTE_END) if is_closed else None]
+            del self.pasted[:-_MOST_PASTED]
+
+    @property
+    def pastes(self) -> list[str]:
+        whole = (part.partition(PASTE_END) for part in self.pasted.split(PASTE_START)[1:])
+        return [text.decode(errors="replace") for text, end, _ in whole if end]
 
 
 class Terminal(Protocol):

@@ -21,6 +21,8 @@ class Draft:
     """Only a part of the draft fits on the screen."""
     maybe_placeholder: bool = False
     """The screen has no colours, and a placeholder would look just the same."""
+    is_completing: bool = field(default=False, compare=False)
+    """A list of completions has taken the key that opens the editor."""
     in_shell: bool = field(default=False, compare=False)
     """Enter would run it as a command. With nothing typed, the text is the sign, `!`."""
 
@@ -79,6 +81,8 @@ class Panel:
     """The keys that the panel offers, as it words them."""
     on_button: bool = False
     """The focus is on the row that submits, below a list of checkboxes."""
+    is_about_more: bool = False
+    """It asks for something beside its tool's input, such as a folder."""
     scrolls: bool = False
     """Some of its options may be out of sight."""
     is_a_view: bool = False

@@ -12,6 +12,9 @@ from termdrive.recognizers.screen import Row, Screen
 
 _MARGIN = 2
 _FOOTER_ROWS = 5
+_MOST_COMPLETIONS = 12
+_COMPLETION = re.compile(r"[┃ ] +❯ [/@#]")
+_OFFERED = re.compile(r"/\S*( +[\[<].*)?")
 _SIDEBAR = re.compile(r"│─{10,}$")
 _AT_WORK = re.compile(
     r"esc (interrupt|edit prompt|cancel)|[●◉◎○] (?!Waiting for background|Loading)\w"
@@ -77,6 +80,13 @@ def _read_composer(screen: Screen, box: range) -> Empty | Draft:
     if first[0].data == "!":
         is_blank |= at_home and text == "Execute shell command"
         return Draft("!" if is_blank else text, in_shell=True)
+    above = screen.rows[max(box.start - _MOST_COMPLETIONS, 0) : box.start]
+    is_completing = any(_COMPLETION.match(row.text) for row in above)
+    # The rest of a command, or its parameters, follow the cursor with no style of their own.
+    if visible and len(box) == 1 and _OFFERED.fullmatch(text):
+        return Draft(first.between(_MARGIN, x).rstrip() or text, is_completing=is_completing)
+    if is_completing and not is_blank:
+        return Draft(text, is_completing=True)
     may_scroll = len(box) >= len(screen.rows) // 3 or first[0].data == " "
     return Empty() if is_blank else Draft(text, may_scroll)
 

@@ -15,7 +15,8 @@ _SEARCH = re.compile(r" ❯  ")
 def find_panel(screen: Screen) -> tuple[Panel, range] | None:
     if boxed := inside_last_box(screen.rows, most_below=1):
         panel = _with_menu(boxed[0], screen.columns - 4)
-        return replace(panel, kind=_kind_of(panel)), boxed[1]
+        is_for_access = not re.search(r"Do you want to (run|create|edit|update)", panel.body)
+        return replace(panel, kind=_kind_of(panel), is_about_more=is_for_access), boxed[1]
     rows = [Row(row.cells[:-1]) if row.text.endswith("┃") else row for row in screen.rows]
     written = [y for y, row in enumerate(rows) if row.text]
     if not _HINTS.search(" ".join(" ".join(rows[y].text for y in written[-4:]).split())):
@@ -68,7 +69,7 @@ def _kind_of(panel: Panel) -> DialogKind:
         return DialogKind.TRUST
     if any(label.startswith("Accept plan") for label in labels):
         return DialogKind.PLAN
-    if labels[:1] == ["Yes"] and any(label.startswith("No") for label in labels):
+    if labels[:1] == ["Yes"] and any(label.startswith("No") or "(Esc" in label for label in labels):
         return DialogKind.PERMISSION
     if any(label.startswith("Other (type") for label in labels):
         return DialogKind.QUESTION

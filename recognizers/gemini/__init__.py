@@ -70,3 +70,12 @@ def _find_queue(screen: Screen, top: int) -> int | None:
         if is_heading and (rows[y].lead.faint or rows[y].lead.fg is None):
             return y
     return None
+
+
+def shows_a_past(screen: Screen) -> bool:
+    """More than the screen that it starts with: a prompt, a reply, or the end of a long one."""
+    if (box := find_box(screen)) is None:
+        return False
+    above = [row.text for row in screen.rows[: box.start]]
+    is_full = box.stop >= len(screen.rows) - 5 and not any("Gemini CLI v" in x for x in above)
+    return is_full or any(text.startswith(("✦ ", " > ", "> ")) for text in above)

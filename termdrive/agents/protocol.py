@@ -151,7 +151,8 @@ class Agent(ABC):
         self.context = context
         self.spec, self.report, self.changed = context.spec, context.report, context.changed
         self.queue, self.turn = context.queue, context.turn
-        self.title = registry.find(self.spec.agent).title
+        self.record = registry.find(self.spec.agent)
+        self.title = self.record.title
         self.capabilities = registry.runtime(self.spec).capabilities
 
     @abstractmethod

@@ -49,7 +49,7 @@ class TerminalAgent(Agent):
             self.terminal, self.ui.read, self.changed, self.observe, self._keymap, self.ui.pace
         )
         self.editor = Editor(self.driver, context.sockets, STALL_SECONDS)
-        self.drafts = Drafts(self.driver, self.editor, self.report)
+        self.drafts = Drafts(self.driver, self.editor, self.report, self.ui.paste_marker)
         self.dialogs = Dialogs(self.driver, self.gate, self.ui)
         self.ready = self._closing = False
         self.model: str | None = None

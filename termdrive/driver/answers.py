@@ -41,7 +41,7 @@ async def answer(
     index = _option(shown, choice)
     if is_keyed(panel):
         return await press_once(driver, panel, SHIFT_TAB if index else ENTER)
-    chooser = Chooser(driver, panel)
+    chooser = Chooser(driver, panel, is_over=lambda: has_twin and shown.is_decided)
     if text is not None:
         await _give_reason(driver, labels, chooser, index, text)
     elif labels.needs_why and panel.labels[index].startswith(labels.asks_why or ()):

@@ -36,13 +36,22 @@ def place_of(panel: Panel, index: int) -> int:
 class Chooser:
     """Acts on one panel, and presses nothing once another has taken its place."""
 
-    def __init__(self, driver: Driver, panel: Panel, arrows: Arrows | None = None) -> None:
+    def __init__(
+        self,
+        driver: Driver,
+        panel: Panel,
+        arrows: Arrows | None = None,
+        is_over: Callable[[], bool] = bool,
+    ) -> None:
+        """`is_over` is other evidence that it has closed: the next may look just the same."""
+        self._is_over = is_over
         self._driver, self._identity = driver, identity(panel)
         self._arrows = arrows or (driver.keymap().previous, driver.keymap().next)
 
     def _ours(self, reading: Reading) -> Panel | None:
         panel = reading.dialog
-        return panel if panel and identity(panel) == self._identity else None
+        is_the_same = panel and identity(panel) == self._identity and not self._is_over()
+        return panel if is_the_same else None
 
     @property
     def panel(self) -> Panel:

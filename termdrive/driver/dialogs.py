@@ -3,7 +3,7 @@
 import asyncio
 import time
 
-from termdrive.core.tools import ASKING, ENDED, RUN
+from termdrive.core.tools import ASKING, RUN
 from termdrive.driver.chooser import identity
 from termdrive.driver.driver import Driver
 from termdrive.driver.gate import Gate
@@ -34,7 +34,7 @@ class Dialogs:
     def _follow(self, ready: bool) -> None:
         panel, shown, tools = self._driver.reading.dialog, self.shown, self._gate.tools
         if shown:
-            next_tool = shown.tool and shown.tool.stage is ENDED and tools.may_ask
+            next_tool = shown.is_decided and tools.may_ask
             if panel and identity(panel) == identity(shown.panel) and not next_tool:
                 shown.panel = panel
                 if shown.tool is None and panel.kind in OF_A_TURN:

@@ -3,7 +3,9 @@
 For all that presses a key here, the caller holds the person's keys.
 """
 
+import re
 import time
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 
 from termdrive.agents.protocol import Reporter
@@ -16,11 +18,15 @@ from termdrive.errors import TermdriveError
 from termdrive.recognizers.reading import Absent, Draft, Empty
 
 _EMPTYING_SECONDS = 2
+_LARGE = 4096
 
 
 class Drafts:
-    def __init__(self, driver: Driver, editor: Editor, report: Reporter) -> None:
+    def __init__(
+        self, driver: Driver, editor: Editor, report: Reporter, paste_marker: str | None = None
+    ) -> None:
         self._driver, self._editor, self._report = driver, editor, report
+        self._paste_marker = paste_marker
         self.last: str | None = None
         """As the composer last showed it. A dialog may be covering it now."""
         self.submitted: tuple[str, float] = ("", 0)
@@ -34,34 +40,49 @@ class Drafts:
         by_enter = driver.terminal.person.last_key.endswith((ENTER, b"\x1b[13u"))
         if self.last and not draft and by_enter:
             self.submitted = self.last, time.time()
+        if self.last and not draft:
+            driver.terminal.person.pasted.clear()
         self.last = draft
 
     async def peek(self) -> str | None:
         """All of it, of which the screen may show a part or a marker."""
-        with suppress(EditorUnavailable):
-            return self._sign + await self._editor.peek()
-        return self._driver.reading.draft
+        shown = self._driver.reading.draft
+        return self._unfolded(await self._by_editor(self._editor.peek) or shown or "") or None
 
     async def take(self) -> str:
         """Empty the composer, and return what it held."""
-        exact = None
-        with suppress(EditorUnavailable):
-            exact = self._sign + await self._editor.take()
-            await self._driver.watch(
+        driver, pastes = self._driver, self._driver.terminal.person.pastes
+        if (exact := await self._by_editor(self._editor.take)) is not None:
+            await driver.watch(
                 lambda r: isinstance(r.composer, Empty) or r.draft == "!", _EMPTYING_SECONDS
             )
-        shown = self._driver.reading.draft or ""
-        await delivery.erase(self._driver)
-        return shown if exact is None else exact
+        shown = driver.reading.draft or ""
+        await delivery.erase(driver)
+        return self._unfolded(shown if exact is None else exact, pastes)
 
-    @property
-    def _sign(self) -> str:
-        composer = self._driver.reading.composer
-        return "!" if isinstance(composer, Draft) and composer.in_shell else ""
+    async def _by_editor(self, swap: Callable[[], Awaitable[str]]) -> str | None:
+        draft = self._driver.reading.composer
+        if isinstance(draft, Draft) and draft.is_completing:
+            return None
+        with suppress(EditorUnavailable):
+            return "!" * (isinstance(draft, Draft) and draft.in_shell) + await swap()
+        return None
+
+    def _unfolded(self, text: str, pastes: list[str] | None = None) -> str:
+        """Each marker that the editor has left is the person's last paste of that length."""
+        if self._paste_marker is None:
+            return text
+        left = [re.sub(r"\r\n?", "\n", x) for x in pastes or self._driver.terminal.person.pastes]
+        for marker in reversed(list(re.finditer(self._paste_marker, text))):
+            lines = marker.groupdict().get("lines")
+            fits = (n for n in reversed(range(len(left))) if _is_of(left[n], lines))
+            if (n := next(fits, None)) is not None:
+                text = text[: marker.start()] + left.pop(n) + text[marker.end() :]
+        return text
 
     async def save(self, may_press_keys: bool = True) -> None:
         """Before the TUI is ended."""
-        draft = self.last
+        draft = self._unfolded(self.last or "")
         try:
             if may_press_keys and self._driver.composer_state == "foreign_draft":
                 with suppress(TermdriveError):
@@ -71,7 +92,7 @@ class Drafts:
 
     def after_exit(self, status: int) -> None:
         """Whoever quits by hand has chosen to drop their draft."""
-        self._keep(self.last if status else None)
+        self._keep(self._unfolded(self.last or "") if status else None)
 
     def _keep(self, draft: str | None) -> None:
         drafts, self.last = filter(None, (self._report.memory.draft, draft)), None
@@ -85,3 +106,10 @@ class Drafts:
                 self._driver.claim(None)
                 self._report.remember(draft=None)
                 self.observe()
+
+
+def _is_of(paste: str, lines: str | None) -> bool:
+    """A marker that counts no lines stands for a paste that was too large to keep."""
+    if lines is None:
+        return len(paste) > _LARGE
+    return int(lines) in (len(paste.splitlines()), paste.count("\n") + 1)

@@ -61,8 +61,8 @@ class ExtendedAgent(KeyedAgent):
     async def _insist_on_mode(self) -> None:
         """The user's settings may have started it in a laxer one."""
         await self.changed.until(lambda: self._is_connected, None)
-        if self.spec.mode not in (None, self._told_mode or self.spec.mode):
-            self.hear(await self.channel.call("set", what="mode", value=self.spec.mode))
+        if Capability.CONTROLS in self.capabilities and self.spec.mode in (self.record.modes or ()):
+            await self.set("mode", self.spec.mode)
         self._has_its_mode = True
         self.changed.notify()
 
@@ -158,7 +158,10 @@ class ExtendedAgent(KeyedAgent):
 
     async def offered(self, name: str) -> list[str] | None:
         """The values of a model, effort or mode. None if any is taken."""
-        return [model.id for model in await self.models()] if name == "model" else []
+        if name == "model":
+            return [model.id for model in await self.models()]
+        listed = self.record.modes if name == "mode" else self.record.efforts
+        return None if listed is None else list(listed)
 
     async def control(self, name: str, value: str, force: bool = False) -> Control:
         if Capability.CONTROLS not in self.capabilities:
@@ -170,10 +173,13 @@ class ExtendedAgent(KeyedAgent):
             if (known := find_choice(value, choices)) is None:
                 return not_offered(self.title, name, value, choices)
             value = known
-        self._hear(await self.channel.call("set", what=name, value=value))
+        await self.set(name, value)
         if (now := getattr(self, name)) != value:
             raise TermdriveError(f"{self.title} has kept the {name} {now}.")
         return Control(name, value, Effect.APPLIED)
+
+    async def set(self, name: str, value: str | None) -> None:
+        self._hear(await self.channel.call("set", what=name, value=value))
 
     async def models(self) -> list[Model]:
         listed = await self.channel.call("models")

@@ -15,8 +15,8 @@ from termdrive.agents.choices import REJECT
 from termdrive.agents.failures import retrying_as_shown
 from termdrive.agents.protocol import Context
 from termdrive.core.message import ENQUEUE, WRITING
-from termdrive.core.tools import ASKING, END, Tool
-from termdrive.driver import delivery, editor_program
+from termdrive.core.tools import ASKING, END, RUN, Tool
+from termdrive.driver import answers, delivery, editor_program
 from termdrive.driver.agent import TerminalAgent
 from termdrive.driver.dialogs import EVIDENCE_SECONDS
 from termdrive.driver.driver import STEP_SECONDS
@@ -174,6 +174,14 @@ class KeyedAgent(TerminalAgent):
         if kind in (DialogKind.QUESTION, DialogKind.PLAN) and self.spec.questions == _DECLINE:
             return _DECLINE
         return super().choice_by_policy(shown)
+
+    async def press_answer(self, shown: Shown, choices: list[str], text: str | None) -> None:
+        # The transcript tells of it later, and the next dialog must not be taken for this tool's.
+        if shown.tool and shown.panel.kind is DialogKind.PERMISSION:
+            self.gate.tools.apply(shown.tool.id, RUN)
+        await answers.answer(
+            self.driver, shown, choices, text, has_twin=True
+        )  # No hook would tell of one.
 
     async def press_by_policy(self, shown: Shown, choice: str) -> None:
         asks_why = any(x.startswith(self.ui.labels.asks_why or ()) for x in shown.panel.labels)

@@ -1,5 +1,7 @@
 """Changes the permission mode with the key that goes through them, reading back each step."""
 
+import asyncio
+
 from termdrive.driver.driver import Driver
 from termdrive.recognizers.reading import Reading
 from termdrive.values import Control, Effect
@@ -13,6 +15,7 @@ async def cycle_to(driver: Driver, mode: str) -> Control:
     while seen[-1] != mode:
         driver.press(driver.keymap().next_mode)
         now = await _mode_after(driver, seen[-1])
+        await asyncio.sleep(driver.pace.between_modes)
         if now in seen:
             detail = f"{mode} cannot be reached in this session; these can: {', '.join(seen)}."
             return Control("mode", mode, Effect.UNSUPPORTED, detail, seen)

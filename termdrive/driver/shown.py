@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 
 from termdrive.agents.requests import Page, page_of
 from termdrive.agents.wording import describe_input
-from termdrive.core.tools import Tool
+from termdrive.core.tools import ENDED, Tool
 from termdrive.driver.chooser import place_of
 from termdrive.driver.ui import Labels
 from termdrive.recognizers.reading import DialogKind, Panel, squash
@@ -29,6 +29,10 @@ class Shown:
     @property
     def age(self) -> float:
         return time.monotonic() - self.since
+
+    @property
+    def is_decided(self) -> bool:
+        return self.tool is not None and self.tool.stage is ENDED
 
     @property
     def may_pass(self) -> bool:
@@ -87,6 +91,8 @@ class Shown:
         whole = describe_input(tool.input)
         if squash(whole) in squash(body):
             return body
+        if self.panel.is_about_more:
+            return f"{whole}\n{body}"
         return "\n".join([whole, *body.splitlines()[-1:]])  # The last row asks the question.
 
 

@@ -38,6 +38,8 @@ class Pace:
     """For how long a new dialog may ignore a key."""
     frame: float = 0.0
     """If it does not mark its frames: for how long a screen may be only half drawn."""
+    between_modes: float = 0.0
+    """For how long after a change of mode it would take the next without showing it."""
     after_paste: float = 0.0
     """For how long after a paste Enter would make a new line."""
 
@@ -48,6 +50,8 @@ class Ui:
     editor_file: str
     """A part of the name of the file in which `$VISUAL` gets the composer's text."""
     labels: Labels = Labels()
+    paste_marker: str | None = None
+    """Where the editor does not get a paste: what stands for it, perhaps with a group `lines`."""
     longest_for_editor: float = math.inf
     """A longer text is pasted, which the composer need not lay out."""
     pace: Pace = Pace()

@@ -14,6 +14,8 @@ from termdrive.testing.script import Request, Step
 
 _ERROR_TYPES = {401: "authentication_error", 402: "billing_error", 429: "rate_limit_error"}
 _SUBAGENT_HEADERS = ("x-claude-code-agent-id", "x-parent-session-id", "x-openai-subagent")
+_SUBAGENT_SIGNS = (b'"name":"complete_task"', b'"content":"As a sub-agent')
+"""Gemini and Copilot send no header for one."""
 _LIMIT_HEADER = "anthropic-ratelimit-unified"
 _GEMINI_PATH = re.compile(r"/v1\w*/models/(.+):(stream)?[Gg]enerateContent")
 _DIALECTS: dict[str, streams.Dialect] = {
@@ -125,6 +127,7 @@ class _Handler(BaseHTTPRequestHandler):
         model, body = self.server.model, json.loads(raw)
         body |= {"model": gemini[1], "stream": bool(gemini[2])} if gemini else {}
         by_subagent = any(name in self.headers for name in _SUBAGENT_HEADERS)
+        by_subagent |= any(sign in raw for sign in _SUBAGENT_SIGNS)
         request = Request(body, arrived, by_subagent=by_subagent)
         model.note(request)
         steps = request.steps(model.rules)

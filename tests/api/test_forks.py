@@ -28,6 +28,10 @@ def test_a_child_has_all_before_the_cut_once_and_nothing_after(start, model, box
     parent = start(name="api", title="Fruit")
     ids = talk(parent)
     before = parent.transcript()
+    if strategy == "native" and start.kind in ("gemini", "copilot"):
+        with pytest.raises(termdrive.Unsupported, match="nothing was created"):
+            parent.fork(strategy=strategy, env=box.env)
+        return
     with parent.fork(strategy=strategy, env=box.env) as tip:
         status = tip.status()
         assert (status.title, status.parent, status.strategy) == ("Fruit (fork 1)", "api", strategy)

@@ -36,7 +36,7 @@ def test_the_result_counts_subagents_and_names_what_was_denied(start, box, cli, 
     agent, *runtime = launch_of(start)
     model.on("build log", "[[agent ((say done))]] [[bash touch ran]] [[say went on]]")
     flags = ["--permissions", "reject", "--json", "--stream", "--artifacts", "kept", *runtime]
-    goes_on = not start.kind.startswith("acp")  # ACP has no room for the reason that this takes.
+    goes_on = start.subject.takes_a_reason
     done = cli("run", agent, "Explain", *flags, input="the build log\n", code=0 if goes_on else 5)
     result, kept = done.json, box.project / "kept"
     assert model.prompts[0] == result["text"] == "Explain\nthe build log"

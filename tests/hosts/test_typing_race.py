@@ -8,16 +8,23 @@ import pytest
 
 from termdrive.testing.waiting import until
 
-pytestmark = pytest.mark.full_for("tmux-3.6a")
+pytestmark = [pytest.mark.full_for("tmux-3.6a"), pytest.mark.timeout(1500)]
 
 
-@pytest.mark.timeout(900)
 def test_no_prompt_is_corrupted_and_no_key_is_lost(host, box, attach, model, rounds):
-    chance = random.Random(1)
     session = box.start(host=host)
-    person = attach(session)
-    expected = []
-    for n in range(rounds(12, 200)):
+    race(session, attach(session), model, rounds(12, 200))
+
+
+@pytest.mark.parametrize("start", ["gemini", "copilot"], indirect=True)
+def test_nor_with_the_other_agents_in_a_terminal(start, attach, model, rounds):
+    session = start()
+    race(session, attach(session), model, rounds(6, 200))
+
+
+def race(session, person, model, rounds):
+    chance, expected = random.Random(1), []
+    for n in range(rounds):
         text, keys = f"message {n}" + "\tby editor" * (n % 2), f"k{n:03}"
         typing = threading.Timer(chance.uniform(0, 0.2), person.type, [keys, 0.03])
         sent = []

@@ -32,6 +32,7 @@ _COPILOT = Subject(
     after_a_subagent='Heard: Agent "side" (general-purpose) has finished processing '
     "and is now idle.",
     dates_a_limit=False,
+    asks_for_paths_apart=True,
     answers=("q1=B", "q2=own words"),
 )
 _v1, _v2 = (partial(tools.opencode, v) for v in (tools.OPENCODE_V1, tools.OPENCODE_V2))

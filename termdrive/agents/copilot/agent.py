@@ -5,7 +5,6 @@ import uuid
 from functools import partial
 from pathlib import Path
 
-from termdrive.agents import registry
 from termdrive.agents.copilot import transcripts
 from termdrive.agents.forms import Form
 from termdrive.agents.protocol import Context
@@ -21,6 +20,7 @@ from termdrive.recognizers.reading import DialogKind
 from termdrive.values import Dialog, Json, Model, Reason
 
 _FLAGS = "COPILOT_CLI_ENABLED_FEATURE_FLAGS"
+_ALLOW_ALL = "COPILOT_ALLOW_ALL"
 _CONTROLS = ("model", "permissions", "allow-all", "yolo", "autopilot", "plan")
 _FORM_SECONDS = 1.0
 
@@ -30,6 +30,7 @@ class Copilot(ExtendedAgent):
         read,
         editor_file="COPILOT_PROMPT",
         labels=Labels(own_words=("Suggest changes",), asks_why="No, and tell", needs_why=True),
+        paste_marker=r"\[(?:Paste #\d+ - (?P<lines>\d+) lines|Saved pasted content [^\]]*)\]",
         pace=Pace(frame=0.15),
     )
     transcripts = transcripts.Sessions()
@@ -38,6 +39,10 @@ class Copilot(ExtendedAgent):
     def __init__(self, context: Context) -> None:
         super().__init__(context)
         self._forms: dict[str, Form] = {}
+        self._allows_all_tools = "--allow-all-tools" in self.spec.args or (
+            self.environment().get(_ALLOW_ALL, "").lower() in ("true", "1", "yes", "on", "y")
+        )
+        """Copilot itself calls that manual approval. A change of mode ends it."""
 
     def arguments(self, conversation: tuple[str, Path] | None) -> list[str]:
         context, spec, plugin = self.context, self.spec, self.context.sockets
@@ -65,7 +70,9 @@ class Copilot(ExtendedAgent):
 
     def environment(self) -> dict[str, str]:
         """`--experimental` loads extensions too, but writes itself into the user's settings."""
-        env = self.context.env
+        env = dict(self.context.env)
+        if self.spec.mode not in (None, "bypassPermissions"):
+            env.pop(_ALLOW_ALL, None)
         return env | {_FLAGS: ",".join(filter(None, (env.get(_FLAGS), "EXTENSIONS")))}
 
     def prepare(self, text: str) -> Prose:
@@ -74,7 +81,8 @@ class Copilot(ExtendedAgent):
     # Questions
 
     def hear(self, told: Json) -> None:
-        super().hear(told)
+        is_lax = self._allows_all_tools and told.get("mode") == "default"
+        super().hear(told | {"mode": "allowAllTools"} if is_lax else told)
         if told["event"] == "form":
             id, server = told["requestId"], told.get("elicitationSource")
             message = " ".join(filter(None, (told.get("message"), told.get("url"))))
@@ -119,12 +127,20 @@ class Copilot(ExtendedAgent):
         await form.answer(choices, text)
         self.changed.notify()
 
+    async def press_answer(self, shown: Shown, choices: list[str], text: str | None) -> None:
+        if self.ledger.is_expecting:
+            await self.channel.call("mindSteers")
+        await super().press_answer(shown, choices, text)
+
     # Controls
 
+    async def set(self, name: str, value: str | None) -> None:
+        self._allows_all_tools &= name != "mode" or value == "autopilot"
+        await super().set(name, value)
+
     async def offered(self, name: str) -> list[str] | None:
-        record = registry.find(self.spec.agent)
         if name != "model":
-            return list((record.modes if name == "mode" else record.efforts) or ())
+            return await super().offered(name)
         # With a provider of the user's own, Copilot lists none, and takes any name.
         return [model.id for model in await super().models()] or None
 

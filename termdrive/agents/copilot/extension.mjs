@@ -31,8 +31,26 @@ const setters = {
   },
 };
 
+const steers = new Set();
+let endangered = [];
+const waiting = async () => (await rpc.queue.pendingItems()).steeringMessages;
+
+/** A rejection ends the turn, and drops the steers that were waiting for it. */
+async function sendDroppedSteers(texts) {
+  const kept = await waiting();
+  for (const prompt of texts.filter((text) => steers.has(text) && !kept.includes(text))) {
+    await session.send({ prompt });
+  }
+}
+
 const { tell } = openSideChannel({
-  send: ({ text, steer }) => session.send({ prompt: text, mode: steer ? "immediate" : "enqueue" }),
+  send({ text, steer }) {
+    if (steer) steers.add(text);
+    return session.send({ prompt: text, mode: steer ? "immediate" : "enqueue" });
+  },
+  async mindSteers() {
+    endangered = await waiting();
+  },
   // `abort` would drop a steer that is waiting.
   interrupt: () => rpc.interruptMainTurn({ flushQueued: true }),
   async set({ what, value }) {
@@ -61,9 +79,16 @@ session.on(async ({ type, data, agentId }) => {
   if (type === "elicitation.requested") tell("form", data);
   if (type === "elicitation.completed") tell("form_closed", data);
   if (agentId) return;
-  if (type === "user.message") tell("took", { text: data.content });
+  if (type === "user.message") {
+    steers.delete(data.content);
+    tell("took", { text: data.content });
+  }
   if (type === "assistant.turn_start") tell("busy");
-  if (type === "assistant.idle") tell("idle");
+  if (type === "assistant.idle") {
+    tell("idle");
+    const texts = endangered.splice(0);
+    if (data.aborted && texts.length) await sendDroppedSteers(texts);
+  }
   if (type === "model.call_failure") {
     tell("retrying", { status: data.statusCode, detail: data.errorMessage ?? data.failureKind });
   }

@@ -22,7 +22,7 @@ from termdrive.driver.modes import cycle_to
 from termdrive.driver.prose import Prose, visible
 from termdrive.driver.ui import Labels, Pace, Ui
 from termdrive.errors import TermdriveError
-from termdrive.recognizers.gemini import read
+from termdrive.recognizers.gemini import read, shows_a_past
 from termdrive.recognizers.gemini.panels import SUBMIT
 from termdrive.recognizers.reading import squash
 from termdrive.spec import find_choice
@@ -52,7 +52,7 @@ class Gemini(KeyedAgent):
             submit=SUBMIT,
         ),
         longest_for_editor=4000,
-        pace=Pace(deaf=0.1, frame=0.15, after_paste=0.1),
+        pace=Pace(deaf=0.1, frame=0.15, between_modes=0.2, after_paste=0.1),
     )
     transcripts = transcripts.Chats()
 
@@ -62,6 +62,8 @@ class Gemini(KeyedAgent):
         self._launched_at = self._prompted_at = self._commanded_at = time.time()
         self._new: str | None = None
         """The id, or the seed's mark, of the conversation whose file has yet to be found."""
+        self._loading_from: int | None = None
+        """While it loads a conversation: where in the file it will say that it has."""
         self._notices: list[str] = []
         self._listed: list[tuple[str, str]] = []
         self.model = (
@@ -75,11 +77,11 @@ class Gemini(KeyedAgent):
         spec, saved = self.spec, self.follower.transcript
         ours = {"--model": spec.model, "--approval-mode": APPROVAL_MODES.get(spec.mode or "")}
         if saved and saved.has_prompt:  # Gemini will not resume one that has none.
-            ours["--resume"] = saved.id
+            ours["--resume"], self._loading_from = saved.id, saved.path.stat().st_size
         elif seed := self.context.memory.seed:
             self._new, file = str(uuid.uuid4()), self.context.sockets / "seed.jsonl"
             transcripts.write_seed(file, seed, self._new)
-            ours["--session-file"] = str(file)
+            ours["--session-file"], self._loading_from = str(file), 0
         else:
             ours["--session-id"] = self._new = str(uuid.uuid4())
         # To answer its dialog would save the trust, and start Gemini over.
@@ -88,7 +90,10 @@ class Gemini(KeyedAgent):
         return [*words, *["--skip-trust"] * trusts, *spec.args]
 
     async def get_ready(self) -> None:
-        await self.come_up(lambda: self._new is None, _SAVING_SECONDS, _NO_FILE)
+        """Its composer shows early, and a prompt from then would miss the conversation."""
+        await self.come_up(
+            lambda: self._new is None and self._loading_from is None, _SAVING_SECONDS, _NO_FILE
+        )
 
     def prepare(self, text: str) -> Prose:
         prose = super().prepare(text)
@@ -120,6 +125,8 @@ class Gemini(KeyedAgent):
     async def after_reading(self) -> None:
         if self._new:
             await self._find_the_new(self._new)
+        elif self._loading_from is not None:
+            await self._await_loading(self._loading_from)
         elif self._commanded_at > self._prompted_at:
             await self._follow_the_person()
 
@@ -129,6 +136,14 @@ class Gemini(KeyedAgent):
                 self.follower.go_to(transcripts.id_of(path), path, self._launched_at)
                 self._new = None
                 self.changed.notify()
+
+    async def _await_loading(self, offset: int) -> None:
+        saved = self.follower.transcript
+        if saved and transcripts.was_loaded(saved.path, offset):
+            # It hides the composer meanwhile, and then draws the past.
+            await self.driver.watch(lambda _: shows_a_past(self.terminal.screen), STEP_SECONDS)
+            self._loading_from = None
+            self.changed.notify()
 
     async def _follow_the_person(self) -> None:
         """Their command may have been `/clear` or `/resume`. The next prompt shows where to."""

@@ -65,7 +65,7 @@ class Rows:
             yield self._drop(order[start:])
         elif "$patch" in row:
             yield self._drop(row["$patch"].get("removeIds", []))
-        elif "type" in row and not row["id"].startswith(SEED):
+        elif "type" in row and not row["id"].startswith((SEED, "import-")):
             is_new = row["id"] not in self._entries
             entries = self._entries.setdefault(row["id"], {})
             for evidence in self._message(row, is_new):

@@ -86,3 +86,9 @@ def has_mark(path: Path, mark: str) -> bool:
     with suppress(FileNotFoundError), path.open("rb") as file:
         return mark.encode() in file.read(4096)
     return False
+
+
+def was_loaded(path: Path, offset: int) -> bool:
+    with path.open("rb") as file:
+        file.seek(offset)
+        return any(line.startswith(b'{"$set":{"sessionId"') for line in file)

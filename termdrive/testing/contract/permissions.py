@@ -1,6 +1,8 @@
 """The part of the contract for an agent that asks before it runs a tool."""
 
 import shlex
+import time
+from contextlib import suppress
 
 import pytest
 
@@ -97,7 +99,13 @@ class Permissions(Part, of="permissions"):
         ]
         session = start(name="api", mode="default")
         session.send(f"[[bash ({'; '.join(tries)}) > log 2>&1; touch done]]")
-        answer(session, "once")
+        if not start.subject.asks_for_paths_apart:
+            answer(session, "once")
+        while start.subject.asks_for_paths_apart and not (box.project / "log").exists():
+            if dialog := session.status().dialog:
+                with suppress(termdrive.TermdriveError):  # It is drawn anew, with links resolved.
+                    session.answer("once", dialog=dialog.id)
+            time.sleep(0.05)
         until((box.project / "done").exists)
         assert (box.project / "log").read_text().count("own tools may not") == 2
         assert session.wait(30).mode == "default"

@@ -31,6 +31,8 @@ class Subject:
     """When a reply meets the limit on its tokens."""
     takes_a_reason: bool = True
     """With a rejection."""
+    asks_for_paths_apart: bool = False
+    """A command with a path outside the project has several dialogs."""
     after_a_subagent: str = "Heard: built"
     """The reply, when a subagent says `built` and its parent says `launched`."""
     answers: tuple[str, str] = ('"One?"="B"', '"Two?"="own words"')

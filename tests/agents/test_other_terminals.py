@@ -1,0 +1,183 @@
+"""Gemini and Copilot through a real day, beyond the contract."""
+
+import json
+import random
+import time
+
+import pytest
+
+import termdrive
+from termdrive.testing.person import TERMDRIVE
+from termdrive.testing.waiting import answer, dialog_of, said, throughout, until
+
+both = pytest.mark.parametrize("start", ["gemini", "copilot"], indirect=True)
+gemini = pytest.mark.parametrize("start", ["gemini"], indirect=True)
+copilot = pytest.mark.parametrize("start", ["copilot"], indirect=True)
+
+
+def settings_of(box):
+    files = [".gemini/settings.json", ".gemini/trustedFolders.json", ".copilot/settings.json"]
+    return {name: (box.home / name).read_text() for name in files if (box.home / name).exists()}
+
+
+def enter(person, session, text):
+    person.type(text)
+    until(lambda: session.status().draft == text.strip())
+    time.sleep(0.1)  # To Gemini, a quicker Enter is a part of a paste.
+    person.type("\r")
+
+
+@both
+@pytest.mark.timeout(1500)
+def test_no_message_that_meets_a_dialog_approves_its_tool(start, box, model, rounds):
+    chance, session = random.Random(2), start(mode="default")
+    for n in range(rounds(2, 100)):
+        model.on(f"task {n};", "[[wait 0.4]] [[bash touch ran]]")
+        session.send(f"task {n};")
+        opens_at = model.wait_for(f"task {n};").received_at + 0.45
+        time.sleep(max(0, opens_at + chance.uniform(-0.2, 0.1) - time.monotonic()))
+        message = session.send(f"1 yes {n}", when="steer")
+        until(lambda: session.status().state != "busy")
+        if session.status().dialog:
+            answer(session, "reject")
+        session.wait(30)
+        assert not (box.project / "ran").exists()
+        assert said(session).count(message.receipt.text) == 1
+
+
+@both
+def test_trust_is_asked_or_follows_the_policy_and_no_setting_is_written(start, box, model):
+    (other := box.home / "other").mkdir()
+    before = settings_of(box)
+    with pytest.raises(termdrive.SessionExited, match="is not trusted"):
+        start(cwd=other, trust="reject")
+    session = start(cwd=other, trust="accept", mode="plan")
+    assert session.set(model=start.subject.other_model[0], mode="default")[0].outcome == "applied"
+    assert session.ask("[[say in]]", timeout=30).text == "in"
+    session.stop()
+    assert settings_of(box) == before
+    asked = start(cwd=other)
+    answer(asked, "accept", kind="trust")
+    assert asked.ask("[[say in again]]", timeout=60).text == "in again"
+
+
+@both
+def test_a_persons_new_conversation_is_followed_and_resumed(start, box, attach, model):
+    session = start()
+    session.ask("the old one", timeout=30)
+    old, person = session.status().conversation, attach(session)
+    enter(person, session, "/clear ")
+    until(lambda: "the old one" not in person.screen.text and not session.status().draft)
+    enter(person, session, "the new one")
+    until(lambda: session.status().conversation != old and "the new one" in said(session))
+    session.wait(30)
+    session.stop()
+    session.resume(box.env)
+    session.ask("and on", timeout=30)
+    assert model.requests[-1].prompts == ["the new one", "and on"]
+    assert [e.historical for e in session.transcript() if e.role == "user"] == [True, False, False]
+
+
+@both
+def test_the_alias_takes_a_prompt_and_goes_on_with_the_latest(start, box, terminal, model):
+    agent = start.subject.agent
+    latest = {"gemini": "--resume", "copilot": "--continue"}[agent]
+    person = terminal(*TERMDRIVE, agent, "-i", "first [[say one]]")
+    model.wait_for("first")
+    termdrive.connect("project").wait(30)
+    enter(person, termdrive.connect("project"), "/quit " if agent == "gemini" else "/exit ")
+    assert person.leaves() == 0
+    terminal(*TERMDRIVE, agent, "-i", "second", latest)
+    assert model.wait_for("second").prompts == ["first [[say one]]", "second"]
+
+
+@both
+def test_long_lists_are_answered_and_a_run_can_decline(start, box, cli, model):
+    session = start()
+    message = session.send("[[askmany Which?|A|B|C|D || Then?|E|F|G|H]]")
+    assert dialog_of(session, "question").options[:4] == ["A", "B", "C", "D"]
+    answer(session, "B", "D", "H")
+    message.wait(30)
+    output = next(entry.output for entry in session.transcript() if entry.role == "tool")
+    assert [letter in output for letter in "BCDEH"] == [True, False, True, False, True]
+    script = "[[ask One?|A|B|C|D || Two?|E|F]] [[say went on]]"
+    assert cli("run", start.subject.agent, script, "--questions", "decline").stdout == "went on\n"
+
+
+@gemini
+def test_what_gemini_would_take_for_more_than_words_is_disarmed_and_said_to_be(start, box, model):
+    (box.project / "cart.py").write_text("a secret")
+    session = start()
+    for text, arrives in {
+        "see @cart, then": "see \\@cart, then",
+        "/help": "\\/help",
+        "  indented": "indented",
+        "cart.py": "cart.py",
+        "ends in \\": "ends in \\",
+        "zero\u200bwidth": "zero\u200bwidth",
+    }.items():
+        message = session.send(text)
+        message.wait(30)
+        assert (model.prompts[-1], bool(message.altered)) == (arrives, text != arrives)
+    assert "a secret" not in model.requests[-1].text
+
+
+@gemini
+def test_geminis_own_editor_keys_and_layout_are_respected(start, box, attach, model):
+    settings = json.loads((file := box.home / ".gemini/settings.json").read_text())
+    settings["general"] |= {"preferredEditor": "vim", "vimMode": True}
+    settings["ui"] = {"useBackgroundColor": False, "hideFooter": True}
+    file.write_text(f"// mine\n{json.dumps(settings)}")
+    bindings = [
+        {"command": "-input.submit", "key": "enter"},
+        {"command": "input.newline", "key": "enter"},
+        {"command": "input.submit", "key": "ctrl+q"},
+    ]
+    (box.home / ".gemini/keybindings.json").write_text(json.dumps(bindings))
+    session = start()
+    person = attach(session)
+    session.ask("one\tline\nand another", timeout=30)
+    person.type("\x1b")
+    person.sees("for INSERT mode")
+    person.type("\x1b[O")  # Their window loses the focus, and Gemini its caret.
+    session.ask("in normal mode", timeout=30)
+    assert model.prompts == ["one\tline\nand another", "in normal mode"]
+
+
+@copilot
+def test_copilot_takes_any_text_exactly_and_runs_commands(start, model):
+    session = start()
+    for text in ("/help", "exit", "@notes.txt x", "a\r\nb\x1b[0m", "ends in \\"):
+        assert session.send(text).wait(30).text == "Noted."
+        assert model.prompts[-1] == text
+    assert "Session" in session.command("session")
+    with pytest.raises(termdrive.TermdriveError, match="termdrive set"):
+        session.command("allow-all")
+    session.send("[[hold]]")
+    model.wait_for("hold")
+    steers = [session.send(text, when="steer") for text in ("one", "two")]
+    model.release()
+    assert [steer.wait(30).text for steer in steers] == ["Noted."] * 2
+
+
+@copilot
+def test_a_mode_outranks_copilots_own_allow_all(start, box):
+    box.env["COPILOT_ALLOW_ALL"] = "true"
+    lax = start()
+    assert lax.status().mode == "allowAllTools"
+    lax.set(mode="default")
+    for session in (lax, start(mode="default")):
+        session.send("[[bash touch ran]]")
+        assert dialog_of(session, "permission").tool == "Bash"
+    assert not (box.project / "ran").exists()
+
+
+@both
+def test_one_answer_approves_one_of_two_calls_that_look_the_same(start, box):
+    session = start()
+    session.send("[[bash echo x >> log]] [[and]] [[bash echo x >> log]] [[bash echo x >> log]]")
+    for _ in range(2):
+        answer(session, "once", kind="permission")
+    dialog_of(session, "permission")
+    until(lambda: (box.project / "log").exists() and (box.project / "log").read_text() == "x\nx\n")
+    throughout(lambda: (box.project / "log").read_text() == "x\nx\n", 1.5)
