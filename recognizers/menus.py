@@ -9,7 +9,7 @@ from typing import NamedTuple
 from termdrive.recognizers.reading import Option
 from termdrive.recognizers.screen import PLAIN, Row
 
-_ITEM = re.compile(r"\s*(?:([●❯›]) +)?(\d{1,3})\.\s+(?:\[(.)\] +)?(?=\S)")
+_ITEM = re.compile(r"\s*(?:([●❯›]) *)?(\d{1,3})\.\s+(?:\[(.)\] +)?(?=\S)")
 _GAP = re.compile(r" {2,}")
 _SCROLL_SIGNS = ("▲", "▼", "↑", "↓")
 

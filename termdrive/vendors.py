@@ -62,7 +62,9 @@ def login_state(agent: str, profile: str | None) -> Login:
 
 def version(program: str, env: Mapping[str, str]) -> str:
     done = ask([program, "--version"], env)
-    if done.returncode or not (number := re.search(r"\d+\.\d+\.\d+\S*", done.stdout)):
+    if done.returncode or not (
+        number := re.search(r"\d+\.\d+\.\d+([-+]\S*\w)?", done.stdout + done.stderr)
+    ):
         said = " ".join((done.stderr or done.stdout).split())[:200]
         raise TermdriveError(f"{program} --version failed ({said}); reinstall it.")
     return number[0]

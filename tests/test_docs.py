@@ -8,7 +8,9 @@ from pathlib import Path
 
 import pytest
 
+from support import capabilities
 from termdrive import config
+from termdrive.agents import registry
 from termdrive.cli.commands import build
 
 ROOT = Path(__file__).parents[1]
@@ -46,4 +48,11 @@ def test_links_lead_somewhere_and_every_command_is_listed():
             )
     listed = (ROOT / "docs/cli.md").read_text("utf-8")
     for command in build().registered_commands:
-        assert command.hidden or f"`{command.name}" in listed
+        is_added = command.name in set(registry.names()) - set(registry.BUILT_IN)
+        assert command.hidden or is_added or f"`{command.name}" in listed
+
+
+def test_the_table_of_capabilities_is_the_registrys():
+    page = capabilities.PAGE.read_text("utf-8")
+    assert "-->\n\n|" in page
+    assert page == capabilities.page_as_it_should_be(), "Run scripts/capabilities."

@@ -29,6 +29,8 @@ class Vendor(ABC):
     npm_package: str
     login: tuple[str, ...] = ()
     """The arguments that sign in. With none, the agent asks when it starts."""
+    other_model = "beta"
+    """One that `doctor --probe` can change to, offline."""
 
     def package(self, settings: "Config") -> str:
         return self.npm_package

@@ -21,8 +21,9 @@ def demo_() -> None:
 
 
 def doctor_(
-    probe: Annotated[bool, typer.Option("--probe", help="Try Claude on a scripted model.")] = False,
+    probe: Annotated[bool, typer.Option("--probe", help="Try agents on a scripted model.")] = False,
     save: Annotated[Path | None, typer.Option(help="Keep the probe's screens here.")] = None,
+    agent: Annotated[str | None, typer.Option(help="With --probe: only this one.")] = None,
     as_json: AsJson = False,
 ) -> None:
     """Report the agents, their versions and the hosts, and what to do about each problem.
@@ -34,7 +35,7 @@ def doctor_(
         from termdrive.testing.probe import probe as walk_through
 
     findings = []
-    for finding in walk_through(save) if probe else examine():
+    for finding in walk_through(save, agent) if probe else examine():
         findings.append(finding)
         if not as_json:
             say(f"{finding.level:8}{finding.subject}: {finding.text}")

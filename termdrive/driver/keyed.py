@@ -28,6 +28,7 @@ from termdrive.driver.ledger import Ledger
 from termdrive.driver.prose import Prose
 from termdrive.driver.shown import Shown
 from termdrive.driver.transcripts import Transcripts
+from termdrive.errors import Unsupported
 from termdrive.hosts.pty import Command
 from termdrive.hosts.signal import Signal
 from termdrive.recognizers.reading import OF_A_TURN, Absent, DialogKind, Draft, Empty
@@ -43,6 +44,8 @@ class KeyedAgent(TerminalAgent):
     transcripts: ClassVar[Transcripts]
     patience: ClassVar[float] = 5.0
     """For how long it may look idle in a turn whose end the transcript does not have."""
+    takes_mcp_servers: ClassVar[bool] = False
+    """`arguments` passes on those of `context.mcp_servers`."""
 
     def __init__(self, context: Context) -> None:
         super().__init__(context)
@@ -78,6 +81,8 @@ class KeyedAgent(TerminalAgent):
 
     async def start(self, in_doubt: list[Receipt]) -> None:
         context = self.context
+        if context.mcp_servers and not self.takes_mcp_servers:
+            raise Unsupported(f"{self.title} takes MCP servers only from its own settings.")
         for message in (message for message in in_doubt if message.entry is None):
             self.ledger.expect(message.id, self.prepare(message.text), message.written_at or 0)
         await self.follower.open()

@@ -16,7 +16,7 @@ def show(say: Callable[[str], None]) -> None:
         say("".join(f"\n    │ {row}" for row in rows) + "\n")
 
     with scratch() as (sandbox, model):
-        sandbox.require_claude()
+        sandbox.require("claude")
         say("This is the real Claude Code. Its model is scripted, so no account is used.")
         model.on("logs", "[[say The logs show no errors.]]")
         model.on("build", "[[say All 42 tests pass.]]")

@@ -1,16 +1,20 @@
-"""`doctor --probe`: walks the installed Claude through all that termdrive relies on."""
+"""`doctor --probe`: walks each installed terminal agent through all that termdrive relies on."""
 
+import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from termdrive import Effect, Session, TermdriveError, vendors
+from termdrive import Effect, Session, TermdriveError, UsageError, vendors
+from termdrive.agents import path_variable, registry, vendor_of
 from termdrive.doctor import Finding
 from termdrive.testing.model import ScriptedModel
 from termdrive.testing.sandbox import Sandbox, scratch
 from termdrive.testing.waiting import dialog_of, until
 
 _SECONDS = 30
+_A_PERSONS_PAUSE = 0.1
+"""An agent may take a quicker Enter for a part of a paste."""
 _TEXTS = (
     "one line",
     "\ttabs and\n\nlines 🎉 ending in @word",
@@ -27,18 +31,24 @@ class _Trial:
     model: ScriptedModel
     session: Session
     keep: Callable[[str], None]
+    agent: registry.Record
 
-    def delivery(self) -> None:
+    def delivery(self) -> str | None:
         self.keep("empty")
+        told: list[str] = []
         for text in _TEXTS:
-            self.session.ask(text, timeout=_SECONDS)
-            _require(self.model.prompts[-1] == text, f"{text[:20]!r} did not arrive as written")
+            (message := self.session.send(text)).wait(_SECONDS)
+            is_honest = (self.model.prompts[-1] == text) != bool(message.altered)
+            _require(is_honest, f"{text[:20]!r} did not arrive as its receipt says")
+            told += message.altered
         self.keep("after_turns")
+        return f"altered, and said to be: {'; '.join(told)}" if told else None
 
     def drafts(self) -> None:
         with self.sandbox.attach(self.session) as person:
             person.drafts(self.session, "check the lo")
             self.keep("draft")
+            time.sleep(_A_PERSONS_PAUSE)
             message = self.session.send("build done")
             _require(message.reason == "foreign_draft", "a draft did not hold the message")
             person.type("\r")
@@ -82,12 +92,15 @@ class _Trial:
         _require("own words" in self.model.requests[-1].text, "the answer did not arrive")
 
     def modes(self) -> None:
-        for mode in ("acceptEdits", "plan", "default"):
+        for mode in (
+            m for m in ("acceptEdits", "plan", "default") if m in (self.agent.modes or ())
+        ):
             _require(self.session.set(mode=mode)[0].outcome == "applied", f"{mode} was not reached")
             self.keep(f"mode_{mode}")
 
     def model_change(self) -> str | None:
-        return self._control("model", "haiku", lambda: "haiku" in self.model.requests[-1].model)
+        name = vendor_of(self.agent.name).other_model
+        return self._control("model", name, lambda: name in self.model.requests[-1].model)
 
     def effort_change(self) -> str | None:
         return self._control("effort", "low", lambda: self.model.requests[-1].effort == "low")
@@ -100,36 +113,58 @@ class _Trial:
             self.session.resume(self.sandbox.env)
         self.session.ask("after", timeout=_SECONDS)
         _require(reached_model(), f"the {name} was {result.outcome}, but did not change")
-        settings = self.sandbox.home / ".claude/settings.json"
-        _require(not settings.exists() or value not in settings.read_text(), "settings were saved")
+        settings = self.sandbox.home.glob(".*/settings.json")
+        _require(not any(value in file.read_text() for file in settings), "settings were saved")
         return None if result.outcome is Effect.APPLIED else f"at resume: {result.detail}"
 
 
-_CHECKS: dict[str, Callable[[_Trial], str | None]] = {
-    "exact delivery": _Trial.delivery,
-    "drafts": _Trial.drafts,
-    "queueing": _Trial.queueing,
-    "interrupts": _Trial.interrupts,
-    "permissions": _Trial.permissions,
-    "questions": _Trial.questions,
-    "modes": _Trial.modes,
-    "model": _Trial.model_change,
-    "effort": _Trial.effort_change,
+_Check = Callable[[_Trial], str | None]
+_CHECKS: dict[str, tuple[_Check, str]] = {
+    "exact delivery": (_Trial.delivery, "tui"),
+    "drafts": (_Trial.drafts, "tui"),
+    "queueing": (_Trial.queueing, "steer"),
+    "interrupts": (_Trial.interrupts, "tui"),
+    "permissions": (_Trial.permissions, "permissions"),
+    "questions": (_Trial.questions, "questions"),
+    "modes": (_Trial.modes, "controls"),
+    "model": (_Trial.model_change, "controls"),
+    "effort": (_Trial.effort_change, "controls"),
 }
+"""Each with the capability that it is about."""
 
 
-def probe(save: Path | None) -> Iterator[Finding]:
+def probe(save: Path | None, only: str | None = None) -> Iterator[Finding]:
+    """With no agent named: each that is installed and has a terminal runtime."""
+    agents = [registry.find(name) for name in ([only] if only else registry.names())]
+    if only and "terminal" not in agents[0].runtimes:
+        raise UsageError(f"{agents[0].title} is driven by a protocol, so it has no probe.")
+    found, missing = list[tuple[registry.Record, str]](), list[TermdriveError]()
     with scratch() as (sandbox, _):
-        program = sandbox.require_claude()
-        version = vendors.version(program, sandbox.env)
-    yield Finding("ok", "claude", f"{version} at {program}, on a scripted model")
+        for agent in (agent for agent in agents if "terminal" in agent.runtimes):
+            try:
+                program = sandbox.require(agent.name)
+                found.append((agent, f"{vendors.version(program, sandbox.env)} at {program}"))
+            except TermdriveError as error:
+                if only or path_variable(agent.name) in sandbox.env:
+                    raise
+                missing.append(error)
+    if not found:
+        raise missing[0]
+    for agent, version in found:
+        yield Finding("ok", agent.name, f"{version}, on a scripted model")
+        yield from _walk(agent, save / agent.name if save and len(found) > 1 else save)
+
+
+def _walk(agent: registry.Record, save: Path | None) -> Iterator[Finding]:
     if save:
         save.mkdir(parents=True, exist_ok=True)
-    for name, check in _CHECKS.items():
-        yield _run(name, check, save)
+    for name, (check, capability) in _CHECKS.items():
+        is_about_nothing = name == "effort" and agent.efforts == ()
+        if capability in agent.runtimes["terminal"].capabilities and not is_about_nothing:
+            yield _run(agent, name, check, save)
 
 
-def _run(name: str, check: Callable[[_Trial], str | None], save: Path | None) -> Finding:
+def _run(agent: registry.Record, name: str, check: _Check, save: Path | None) -> Finding:
     def keep(screen: str) -> None:
         if save and session and session.status().state != "exited":
             session.record(save / f"{screen}.ansi")
@@ -138,8 +173,8 @@ def _run(name: str, check: Callable[[_Trial], str | None], save: Path | None) ->
     with scratch() as (sandbox, model):
         try:
             sandbox.claude_state(projects={})
-            session = sandbox.start(host="pty", trust="accept")
-            note = check(_Trial(sandbox, model, session, keep))
+            session = sandbox.start(agent.name, host="pty", trust="accept")
+            note = check(_Trial(sandbox, model, session, keep, agent))
         except (TermdriveError, TimeoutError) as error:
             keep(f"failed_{name.replace(' ', '_')}")
             return Finding("problem", name, str(error).splitlines()[0])

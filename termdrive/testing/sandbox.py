@@ -128,12 +128,13 @@ class Sandbox:
                     found.append(process)
         return found
 
-    def require_claude(self) -> str:
+    def require(self, agent: str) -> str:
+        """Its program."""
         try:
-            return find_program("claude", self.env, Config(), Profile())
+            return find_program(agent, self.env, Config(), Profile())
         except termdrive.TermdriveError as error:
-            advice = "Or install termdrive's demo extra, which brings one."
-            raise termdrive.TermdriveError(f"{error} {advice}") from None
+            advice = " Or install termdrive's demo extra, which brings one." * (agent == "claude")
+            raise termdrive.TermdriveError(f"{error}{advice}") from None
 
 
 @contextmanager

@@ -65,6 +65,15 @@ def asked(line):
         ("codex resume", {"out_of_reach": "resume"}),
         ("codex exec go", {"not_interactive": "exec"}),
         ("codex --unheard-of", {"unknown": "--unheard-of"}),
+        ("gemini -m x fix it", {"prompt": "fix it", "settings": {"model": "x"}, "args": []}),
+        ("gemini --approval-mode auto_edit -r", {"settings": {"mode": "acceptEdits"}}),
+        ("gemini -y -r", {"conversation": LATEST, "settings": {"mode": "bypassPermissions"}}),
+        ("gemini -p go", {"not_interactive": "-p"}),
+        ("gemini -w", {"out_of_reach": "-w"}),
+        ("copilot -i go --plan -n x", {"prompt": "go", "args": [], "opening": ["-n", "x"]}),
+        ("copilot --resume abc", {"conversation": "abc", "out_of_reach": None}),
+        ("copilot --resume", {"out_of_reach": "--resume"}),
+        ("copilot login", {"not_interactive": "login"}),
     ],
 )
 def test_it_is_read_as_the_agent_would(line, expected):
@@ -95,6 +104,10 @@ def test_the_sdk_gets_every_value_of_a_flag_that_is_repeated():
         ("opencode", {"permissions": "reject"}, "--auto"),
         ("claude", {"mode": "Plan"}, "--dangerously-skip-permissions"),
         ("codex", {"mode": "acceptEdits"}, "-s read-only"),
+        ("gemini", {"mode": "plan"}, "--yolo"),
+        ("copilot", {"permissions": "reject"}, "--allow-all-tools"),
+        ("copilot", {"permissions": "reject"}, "--yolo"),
+        ("claude", {"permissions": "reject"}, "--dangerously-skip-permissions"),
     ],
 )
 def test_no_limit_gives_way_to_another_flag(agent, ours, theirs, tmp_path, monkeypatch):
@@ -103,17 +116,19 @@ def test_no_limit_gives_way_to_another_flag(agent, ours, theirs, tmp_path, monke
         specify(agent, {**ours, "args": theirs.split()})
 
 
-@pytest.mark.parametrize("agent", ["claude", "opencode-v1", "opencode-v2", "codex"])
-def test_every_option_and_command_in_the_real_help_is_known(agent, agent_sandbox):
+@pytest.mark.parametrize(
+    "agent", ["claude", "opencode-v1", "opencode-v2", "codex", "gemini", "copilot"]
+)
+def test_every_option_and_command_in_the_real_help_is_known(agent, box):
     program = {
         "claude": tools.claude,
         "opencode-v1": lambda: tools.opencode(tools.OPENCODE_V1),
         "opencode-v2": lambda: tools.opencode(tools.OPENCODE_V2),
         "codex": tools.codex,
+        "gemini": tools.gemini,
+        "copilot": tools.copilot,
     }[agent]()
-    told = subprocess.run(
-        [program, "--help"], env=agent_sandbox.env, capture_output=True, text=True
-    )
+    told = subprocess.run([program, "--help"], env=box.env, capture_output=True, text=True)
     text, grammar = told.stdout + told.stderr, agents.arguments(agent.partition("-")[0]).GRAMMAR
     listed = re.findall(r"^ {2,6}((?:-[\w-]+, )*-[\w-]+)( <)?", text, re.M)
     assert len(listed) > 10
@@ -122,6 +137,10 @@ def test_every_option_and_command_in_the_real_help_is_known(agent, agent_sandbox
             assert grammar.takes[flag] in ("<>", "...") or not takes_a_value, flag
     section = re.split(r"\n\n", re.split(r"Commands:\n|SUBCOMMANDS\n", text)[1])[0]
     assert (
-        set(re.findall(r"^  (?:opencode )?([a-z-]+)(?! \[project)\b", section, re.M))
+        set(
+            re.findall(
+                r"^  (?:opencode |gemini )?([a-z-]+)(?! \[(?:project|query))\b", section, re.M
+            )
+        )
         <= grammar.commands
     )

@@ -141,7 +141,8 @@ def test_doctor_reports_versions_and_says_what_to_do(box, cli):
 )
 def test_the_probe_finds_no_problem_and_saves_its_screens(box, cli, release):
     box.env["TERMDRIVE_CLAUDE_PATH"] = tools.claude(release)
-    assert len(cli("doctor", "--probe", "--save", "screens", "--json").json) == 10
+    findings = cli("doctor", "--probe", "--agent", "claude", "--save", "screens", "--json").json
+    assert (len(findings), findings[1]["level"]) == (10, "ok")  # Delivery is exact.
     reading = json.loads(
         cli("classify", "screens/draft.ansi", "--own", "check the lo", "--explain").stdout
     )
@@ -154,6 +155,24 @@ def test_auth_reports_a_scratch_home_as_signed_out(start, box, cli, running):
     del box.env["ANTHROPIC_AUTH_TOKEN"]
     assert cli("auth", start.kind.partition("-")[0], "--json").json["signed_in"] is False
     assert running() == []
+
+
+@pytest.mark.full
+@pytest.mark.timeout(400)
+def test_the_probe_tries_each_terminal_agent_that_is_installed(box, cli):
+    for agent in ("gemini", "copilot", "pi"):
+        box.env[f"TERMDRIVE_{agent.upper()}_PATH"] = getattr(tools, agent)()
+    subjects = [finding["subject"] for finding in cli("doctor", "--probe", "--json").json]
+    assert {"claude", "gemini", "copilot", "pi"} < set(subjects)
+    assert [subjects.count(check) for check in ("drafts", "permissions", "effort")] == [4, 3, 2]
+
+
+@pytest.mark.parametrize("start", ["gemini", "copilot"], indirect=True)
+def test_auth_goes_by_the_files_and_variables_of_an_agent_that_does_not_tell(start, box, cli):
+    assert cli("auth", start.kind, "--json").json["signed_in"] is True
+    del box.env["GEMINI_API_KEY"], box.env["COPILOT_PROVIDER_BASE_URL"]
+    assert cli("auth", start.kind, "--json").json["signed_in"] is False
+    assert "npm install --global @g" in cli("install", start.kind, code=1).stdout
 
 
 @pytest.mark.posix

@@ -11,7 +11,7 @@ SCREENS = sorted(RECORDINGS.glob("*/*/*.ansi"))
 
 
 def test_the_recordings_are_there():
-    assert len(SCREENS) >= 184
+    assert len(SCREENS) >= 350
 
 
 @pytest.mark.parametrize("path", SCREENS, ids=lambda path: str(path.relative_to(RECORDINGS)))

@@ -1,4 +1,4 @@
-"""The real agents, walked through their states at sizes and colours that no recording has."""
+"""The real agents, walked through their states at several sizes and depths of colour."""
 
 import os
 import time
@@ -12,13 +12,13 @@ from termdrive.recognizers.reading import squash
 
 KEEP_IN = os.environ.get("TERMDRIVE_KEEP_SCREENS")
 LOOKS = {
-    "narrow": ((46, 22), {"COLORTERM": "truecolor"}),
-    "plain": ((72, 28), {"NO_COLOR": "1"}),
-    "usual": ((80, 24), {}),
-    "wide": ((190, 52), {"COLORTERM": "truecolor"}),
+    "narrow": ((52, 20), {"COLORTERM": "truecolor"}),
+    "plain": ((66, 34), {"NO_COLOR": "1"}),
+    "shaded": ((84, 26), {}),
+    "wide": ((150, 45), {"COLORTERM": "truecolor"}),
 }
 ARGUMENTS = {"codex": ["-a", "on-request", "-s", "read-only"]}
-SIGNS = {"gemini": "Type your", "copilot": "anual", "codex": "Ask Codex", "pi": "0.0%"}
+SIGNS = {"gemini": "Type your", "copilot": "anual", "codex": "alpha default", "pi": "0.0%"}
 IDLE = {"composer": "empty", "generating": False, "queued": False, "dialog": None}
 WRAPS = "rename total to subtotal in the cart, then update each caller and all of the tests " * 2
 QUOTE = (

@@ -8,6 +8,7 @@ from termdrive.agents.vendor import Ask, Offline, Vendor, said_by, update_json
 
 class _Anthropic(Vendor):
     npm_package, login = "@anthropic-ai/claude-code", ("auth", "login")
+    other_model = "haiku"
 
     def login_state(self, ask: Ask, env: Mapping[str, str]) -> tuple[bool, str]:
         done = ask(["auth", "status"])

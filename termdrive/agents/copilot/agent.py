@@ -35,6 +35,7 @@ class Copilot(ExtendedAgent):
     )
     transcripts = transcripts.Sessions()
     extension = Path(__file__).with_name("extension.mjs")
+    takes_mcp_servers = True
 
     def __init__(self, context: Context) -> None:
         super().__init__(context)

@@ -15,6 +15,7 @@ _PROOF = {
 
 class _Google(Vendor):
     npm_package = "@google/gemini-cli"
+    other_model = "gemini-2.5-pro-probe"
 
     def login_state(self, ask: Ask, env: Mapping[str, str]) -> tuple[bool, str]:
         """It has no command that tells."""
