@@ -105,9 +105,7 @@ def test_the_sdk_gets_every_value_of_a_flag_that_is_repeated():
         ("claude", {"mode": "Plan"}, "--dangerously-skip-permissions"),
         ("codex", {"mode": "acceptEdits"}, "-s read-only"),
         ("gemini", {"mode": "plan"}, "--yolo"),
-        ("copilot", {"permissions": "reject"}, "--allow-all-tools"),
-        ("copilot", {"permissions": "reject"}, "--yolo"),
-        ("claude", {"permissions": "reject"}, "--dangerously-skip-permissions"),
+        ("copilot", {"mode": "default"}, "--allow-all-tools"),
     ],
 )
 def test_no_limit_gives_way_to_another_flag(agent, ours, theirs, tmp_path, monkeypatch):

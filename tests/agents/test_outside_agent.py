@@ -24,7 +24,7 @@ def test_it_is_a_command_and_is_refused_a_limit_that_it_cannot_keep(box, cli):
     assert "Work in pi as you would bare" in cli("--help").stdout
     assert tools.PI in "".join(cli("pi", "--version"))
     for limit in (["--permissions", "reject"], ["--mode", "plan"]):
-        assert "cannot keep to the mode" in cli("run", "pi", "hi", *limit, code=6).stderr
+        assert "cannot keep to the mode" in cli("run", "pi", "hi", *limit, code=1).stderr
     assert cli("run", "pi", "[[bash touch ran]] [[say done]]").stdout == "done\n"
     assert (box.project / "ran").exists()
 

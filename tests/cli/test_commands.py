@@ -68,7 +68,7 @@ def test_bad_input_is_one_sentence_and_types_nothing(claude, cli, model, box):
     assert "taken" in refused("start", "claude", "--name", "API")
     assert "valid name" in refused("start", "claude", "--name", "../up", code=2)
     assert "does not exist" in refused("start", "claude", "--cwd", "nosuch")
-    assert "claude, opencode" in refused("start", "gemini", code=2)
+    assert "claude, opencode" in refused("start", "nosuch", code=2)
     assert "low, medium" in refused("start", "claude", "--effort", "hihg", code=2)
     assert "--help" in refused("send", "api", "hi", "--nosuch", code=2)
     assert "--force" in refused("rm", "api")
@@ -152,7 +152,7 @@ def test_the_probe_finds_no_problem_and_saves_its_screens(box, cli, release):
 
 @pytest.mark.parametrize("start", ["claude", "opencode-v1", "opencode-v2", "codex"], indirect=True)
 def test_auth_reports_a_scratch_home_as_signed_out(start, box, cli, running):
-    del box.env["ANTHROPIC_AUTH_TOKEN"]
+    del box.env["ANTHROPIC_AUTH_TOKEN"], box.env["GEMINI_API_KEY"]
     assert cli("auth", start.kind.partition("-")[0], "--json").json["signed_in"] is False
     assert running() == []
 
