@@ -54,6 +54,9 @@ class Relay:
         self.behind_a_multiplexer: set[Viewer] = set()
         """These see the screen through one of ours, which would swallow a notification."""
         self.has_shown = False
+        self.gap_before_enter = 0.0
+        """A program may take a quicker Enter for a part of a paste."""
+        self._enter_due_at = 0.0
         self.first_viewer = asyncio.Event()
         self._loop = asyncio.get_running_loop()
         self._size = size
@@ -252,7 +255,8 @@ class Relay:
         if kind is Input.PASSIVE:
             self.write(data)
         elif kind is Input.TYPED:
-            if self._holding or not self.has_shown or (self._held and self._composer_is_there()):
+            is_behind = (self._held and self._composer_is_there()) or self._is_early(data)
+            if self._holding or not self.has_shown or is_behind:
                 self._held.append(data)
                 self._replay()
             else:
@@ -272,11 +276,16 @@ class Relay:
             return
         may_go = self.has_shown and not self._holding
         self._replaying = bool(self._held) and may_go and self._composer_is_there()
-        if self._replaying:
+        if self._replaying and not self._is_early(self._held[0]):
             self._forward(self._held.popleft())
+            self._enter_due_at = time.monotonic() + self.gap_before_enter
             self._replaying = bool(self._held)
         if self._replaying:
             self._loop.call_later(_REPLAY_GAP, self._replay, True)
+
+    def _is_early(self, keys: bytes) -> bool:
+        """For an Enter that would follow replayed keys more closely than the person typed it."""
+        return keys.startswith(b"\r") and time.monotonic() < self._enter_due_at
 
     def _composer_is_there(self) -> bool:
         try:

@@ -22,7 +22,7 @@ _MODES = {
     "YOLO": "bypassPermissions",
 }
 _STATUS_ROWS = 3
-_SHELL_VIEW = Panel(DialogKind.OTHER, "A background shell has the keys", is_a_view=True)
+_SHELL_VIEW = Panel(DialogKind.OTHER, "A running command has the keys", is_a_view=True)
 
 
 def read(screen: Screen) -> Reading:
@@ -37,7 +37,9 @@ def read(screen: Screen) -> Reading:
     composer = read_composer(screen, box, is_surely_live=has_caret or rule is not None)
     if composer is None:
         return Reading()
-    if not has_caret and any(re.match(r"│.*\(Focused\)", row.text) for row in rows[:edge]):
+    if not has_caret and any(
+        re.match(r"│.*(\(Focused\)|to unfocus\))", row.text) for row in rows[:edge]
+    ):
         return Reading(dialog=_SHELL_VIEW)
     top = edge if rule is None else rule
     status = range(max(top - _STATUS_ROWS, 0), top)

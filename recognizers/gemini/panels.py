@@ -9,9 +9,9 @@ from termdrive.recognizers.screen import Row, Screen
 
 SUBMIT = "Submit answers"
 """Our name for Enter on the last page of several questions, which lists no option."""
-_HINTS = re.compile(r"(?i)\b(enter|esc) to \w")
 _TABS = re.compile(r"← .* →", re.S)
 _OF_A_TOOL = re.compile(r"[✓✗x!≡⊷o\u2800-\u28ff-] ")
+_COUNT = re.compile(r"\s*(\d{1,4}) of (\d{1,4})$")
 _BUTTON = re.compile(r"● +Done$")
 _ANY_NUMBER = "(Select all that apply)"
 
@@ -51,10 +51,14 @@ def _question(panel: Panel, above: list[str]) -> Panel:
 
 def _classified(panel: Panel, rows: list[Row]) -> Panel:
     labels = panel.labels
-    if any(label.startswith(("Trust folder", "Trust this folder")) for label in labels):
+    if any(label.startswith("Trust folder") for label in labels):
         return replace(panel, kind=DialogKind.TRUST)
+    if "Trust this folder" in " ".join(labels):  # A person has opened it, with /permissions.
+        return replace(panel, kind=DialogKind.PICKER)
     if any(label.startswith(("Allow once", "No, suggest")) for label in labels):
-        title = " ".join(panel.title.removeprefix("? ").split())
+        # Both numbers fall as finished calls leave the screen.
+        title = _COUNT.sub(lambda n: f" ({int(n[2]) - int(n[1])} more)", panel.title)
+        title = " ".join(title.removeprefix("? ").removesuffix(" (0 more)").split())
         return replace(panel, kind=DialogKind.PERMISSION, title=title)
     if any(re.match(r"Yes, (automatically|manually) accept", label) for label in labels):
         return replace(panel, kind=DialogKind.PLAN)

@@ -31,7 +31,7 @@ class Tui:
             context.relay, read, context.changed, lambda: self.drafts.observe(), lambda: keymap
         )
         editor = Editor(driver, context.sockets, STEP_SECONDS)
-        self.drafts: Drafts = Drafts(driver, editor, context.report)
+        self.drafts: Drafts = Drafts(driver, editor, context.report, shell_sign="")
         self._closing = False
 
     @property

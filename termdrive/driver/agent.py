@@ -90,6 +90,8 @@ class TerminalAgent(Agent):
                 await self._follow_policy(choice)
             elif not await self.changed.until(lambda: has_called() or not composer(), seconds):
                 return self.report.end(silence)
+        if error := self.unfitness():
+            return self.report.end(error)
         self.report.remember(opening=[])
         if self.context.memory.draft:
             async with self.keyboard():
@@ -100,6 +102,10 @@ class TerminalAgent(Agent):
         while True:
             if choice := await self.changed.until(self._policy_choice, None):
                 await self._follow_policy(choice)
+
+    def unfitness(self) -> str | None:
+        """Why it must get no prompt, now that it is up."""
+        return None
 
     @abstractmethod
     def look_soon(self) -> None:

@@ -23,10 +23,16 @@ _LARGE = 4096
 
 class Drafts:
     def __init__(
-        self, driver: Driver, editor: Editor, report: Reporter, paste_marker: str | None = None
+        self,
+        driver: Driver,
+        editor: Editor,
+        report: Reporter,
+        paste_marker: str | None = None,
+        shell_sign: str = "!",
     ) -> None:
+        """`shell_sign` is what the editor's file lacks of a draft in shell mode."""
         self._driver, self._editor, self._report = driver, editor, report
-        self._paste_marker = paste_marker
+        self._paste_marker, self._shell_sign = paste_marker, shell_sign
         self.last: str | None = None
         """As the composer last showed it. A dialog may be covering it now."""
         self.submitted: tuple[str, float] = ("", 0)
@@ -37,10 +43,10 @@ class Drafts:
         if isinstance(driver.reading.composer, Absent):
             return
         draft = driver.reading.draft if driver.composer_state == "foreign_draft" else None
-        by_enter = driver.terminal.person.last_key.endswith((ENTER, b"\x1b[13u"))
-        if self.last and not draft and by_enter:
-            self.submitted = self.last, time.time()
         if self.last and not draft:
+            submits = (ENTER, b"\x1b[13u", driver.keymap().submit or ENTER)
+            if driver.terminal.person.last_key.endswith(submits):
+                self.submitted = self.last, time.time()
             driver.terminal.person.pasted.clear()
         self.last = draft
 
@@ -65,7 +71,7 @@ class Drafts:
         if isinstance(draft, Draft) and draft.is_completing:
             return None
         with suppress(EditorUnavailable):
-            return "!" * (isinstance(draft, Draft) and draft.in_shell) + await swap()
+            return self._shell_sign * (isinstance(draft, Draft) and draft.in_shell) + await swap()
         return None
 
     def _unfolded(self, text: str, pastes: list[str] | None = None) -> str:
@@ -74,8 +80,7 @@ class Drafts:
             return text
         left = [re.sub(r"\r\n?", "\n", x) for x in pastes or self._driver.terminal.person.pastes]
         for marker in reversed(list(re.finditer(self._paste_marker, text))):
-            lines = marker.groupdict().get("lines")
-            fits = (n for n in reversed(range(len(left))) if _is_of(left[n], lines))
+            fits = (n for n in reversed(range(len(left))) if _is_of(left[n], marker.groupdict()))
             if (n := next(fits, None)) is not None:
                 text = text[: marker.start()] + left.pop(n) + text[marker.end() :]
         return text
@@ -108,8 +113,12 @@ class Drafts:
                 self.observe()
 
 
-def _is_of(paste: str, lines: str | None) -> bool:
-    """A marker that counts no lines stands for a paste that was too large to keep."""
-    if lines is None:
-        return len(paste) > _LARGE
-    return int(lines) in (len(paste.splitlines()), paste.count("\n") + 1)
+def _is_of(paste: str, counts: dict[str, str | None]) -> bool:
+    if lines := counts.get("lines"):
+        return int(lines) in (len(paste.splitlines()), paste.count("\n") + 1)
+    if chars := counts.get("chars"):  # As JavaScript counts them, perhaps with wider tabs.
+        sizes = (
+            len(text.encode("utf-16-le")) // 2 for text in (paste, paste.replace("\t", "    "))
+        )
+        return int(chars) in sizes
+    return len(paste) > _LARGE

@@ -75,11 +75,4 @@ class Finished:
     """The model is now being told of it."""
 
 
-@dataclass(frozen=True)
-class Using:
-    model: str
-
-
-Evidence = (
-    Prompt | Said | Ending | Asking | Decided | Counted | Dropped | Launched | Finished | Using
-)
+Evidence = Prompt | Said | Ending | Asking | Decided | Counted | Dropped | Launched | Finished

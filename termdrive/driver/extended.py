@@ -21,6 +21,7 @@ from termdrive.driver.keyed import KeyedAgent
 from termdrive.driver.prose import Prose
 from termdrive.driver.side_channel import CALL_SECONDS, Refused, SideChannel
 from termdrive.errors import TermdriveError, TimedOut
+from termdrive.recognizers.reading import Absent
 from termdrive.spec import find_choice
 from termdrive.values import Blocked, Control, Effect, Json, Model, Reason, Receipt, When
 
@@ -55,6 +56,7 @@ class ExtendedAgent(KeyedAgent):
 
     async def get_ready(self) -> None:
         self.report.vital(self._insist_on_mode())
+        self.report.vital(self._mind_the_extension())
         silence = f"{self.title} takes input, but it never loaded termdrive's extension."
         await self.come_up(lambda: self._has_its_mode, _LOADING_SECONDS, silence)
 
@@ -65,6 +67,17 @@ class ExtendedAgent(KeyedAgent):
             await self.set("mode", self.spec.mode)
         self._has_its_mode = True
         self.changed.notify()
+
+    async def _mind_the_extension(self) -> None:
+        """The agent starts it again for each conversation, so it may be away for a moment."""
+
+        def is_missed() -> bool:
+            has_composer = not isinstance(self.driver.reading.composer, Absent)
+            return self.ready and has_composer and not self._is_connected
+
+        while await self.changed.until(is_missed, None):
+            if not await self.changed.until(lambda: not is_missed(), _LOADING_SECONDS):
+                return self.report.end(f"termdrive's extension in {self.title} has ended.")
 
     async def close(self) -> None:
         await super().close()

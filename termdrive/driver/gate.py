@@ -37,27 +37,27 @@ class Gate:
 
     def has_twin(self, panel: Panel) -> bool:
         """Another tool is asking too, and its dialog may look just the same."""
-        return len([tool for tool in self._candidates(panel) if tool.stage is ASKING]) > 1
+        return len([tool for tool in self.candidates_for(panel) if tool.stage is ASKING]) > 1
 
     def behind(self, panel: Panel) -> Tool | None:
         """The tool that a dialog is about, if that is certain."""
-        candidates = self._candidates(panel)
+        candidates = self.candidates_for(panel)
         same = all(
             (t.name, t.input) == (candidates[0].name, candidates[0].input) for t in candidates
         )
         return candidates[0] if candidates and same else None
 
-    def _candidates(self, panel: Panel) -> list[Tool]:
+    def candidates_for(self, panel: Panel) -> list[Tool]:
         undecided, shown = self.tools.at(ASKING, ADMITTED), squash(panel.title + panel.body)
-        named = [tool for tool in undecided if len(undecided) == 1 or _subject(tool) in shown]
+        named = [tool for tool in undecided if len(undecided) == 1 or subject_of(tool) in shown]
         if not named:  # A long one is cut to the screen.
-            return [t for t in undecided if any(end in shown for end in _ends(_subject(t)))]
+            return [t for t in undecided if any(end in shown for end in ends_of(subject_of(t)))]
         # Of two commands on the screen, one may be only the start of the other.
-        longest = max(map(len, map(_subject, named)), default=0)
-        return [tool for tool in named if len(_subject(tool)) == longest]
+        longest = max(map(len, map(subject_of, named)), default=0)
+        return [tool for tool in named if len(subject_of(tool)) == longest]
 
 
-def _subject(tool: Tool) -> str:
+def subject_of(tool: Tool) -> str:
     path = str(tool.input.get("file_path", "")).replace("\\", "/").rpartition("/")[2]
     asked = next((question.get("question") for question in tool.input.get("questions", [])), "")
     return squash(
@@ -65,5 +65,5 @@ def _subject(tool: Tool) -> str:
     )
 
 
-def _ends(subject: str) -> tuple[str, str]:
+def ends_of(subject: str) -> tuple[str, str]:
     return subject[:_TELLING], subject[-_TELLING:]

@@ -15,14 +15,15 @@ from termdrive.agents.choices import REJECT
 from termdrive.agents.failures import retrying_as_shown
 from termdrive.agents.protocol import Context
 from termdrive.core.message import ENQUEUE, WRITING
-from termdrive.core.tools import ASKING, END, RUN, Tool
+from termdrive.core.tools import ASKING, END, RUN, RUNNING, Tool
 from termdrive.driver import answers, delivery, editor_program
 from termdrive.driver.agent import TerminalAgent
 from termdrive.driver.dialogs import EVIDENCE_SECONDS
 from termdrive.driver.driver import STEP_SECONDS
 from termdrive.driver.editor import EditorUnavailable
-from termdrive.driver.evidence import Asking, Decided, Evidence, Said, Using
+from termdrive.driver.evidence import Asking, Decided, Evidence, Said
 from termdrive.driver.follower import Follower
+from termdrive.driver.gate import Gate
 from termdrive.driver.guard import NotNow
 from termdrive.driver.ledger import Ledger
 from termdrive.driver.prose import Prose
@@ -47,11 +48,12 @@ class KeyedAgent(TerminalAgent):
     takes_mcp_servers: ClassVar[bool] = False
     """`arguments` passes on those of `context.mcp_servers`."""
 
-    def __init__(self, context: Context) -> None:
-        super().__init__(context)
-        self.model, self.effort = self.spec.model, self.spec.effort
+    def __init__(self, context: Context, gate: Gate | None = None) -> None:
+        super().__init__(context, gate=gate)
+        self.model, self.effort, self.mode = self.spec.model, self.spec.effort, self.spec.mode
         self.ledger = Ledger(self.queue, self.turn, self.title)
         self.follower = Follower(context, self.transcripts, self.ledger, self.take)
+        context.relay.gap_before_enter = self.ui.pace.after_paste
         self._soon = Signal()
         self._worked_at = 0.0
 
@@ -124,8 +126,6 @@ class KeyedAgent(TerminalAgent):
                 self.gate.tools.apply(id, END)
             case Said(Entry(role="assistant")):
                 self.report.remember(seed=None)
-            case Using(model):
-                self.model = model
 
     def is_at_work(self) -> bool:
         reading = self.driver.reading
@@ -160,7 +160,8 @@ class KeyedAgent(TerminalAgent):
                 self.changed.notify()
 
     def may_hide_work(self) -> bool:
-        return isinstance(self.driver.reading.composer, Absent)
+        has_tools = bool(self.gate.tools.at(ASKING, RUNNING))
+        return has_tools or isinstance(self.driver.reading.composer, Absent)
 
     # Dialogs
 
@@ -168,13 +169,21 @@ class KeyedAgent(TerminalAgent):
         is_unbound = shown.panel.kind is DialogKind.PERMISSION and shown.tool is None
         return is_unbound and shown.age < EVIDENCE_SECONDS
 
+    def _is_going(self, shown: Shown) -> bool:
+        """The transcript has its answer before the screen has been drawn again."""
+        return shown.panel.kind is DialogKind.PERMISSION and shown.is_decided
+
     def open_dialog(self) -> Dialog | None:
         shown = self.dialogs.shown
-        return None if shown and self._awaits_its_tool(shown) else super().open_dialog()
+        return (
+            None
+            if shown and (self._awaits_its_tool(shown) or self._is_going(shown))
+            else super().open_dialog()
+        )
 
     def choice_by_policy(self, shown: Shown) -> str | None:
         kind = shown.panel.kind
-        if kind is DialogKind.PERMISSION and not self._awaits_its_tool(shown):
+        if kind is DialogKind.PERMISSION and not (self._awaits_its_tool(shown) or shown.is_decided):
             return policy.permission(self.spec, self.mode, shown.tool.name if shown.tool else "")
         if kind in (DialogKind.QUESTION, DialogKind.PLAN) and self.spec.questions == _DECLINE:
             return _DECLINE

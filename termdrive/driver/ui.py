@@ -51,7 +51,7 @@ class Ui:
     """A part of the name of the file in which `$VISUAL` gets the composer's text."""
     labels: Labels = Labels()
     paste_marker: str | None = None
-    """Where the editor does not get a paste: what stands for it, perhaps with a group `lines`."""
+    """What stands for a long paste, with a group `lines` or `chars` if it counts those."""
     longest_for_editor: float = math.inf
     """A longer text is pasted, which the composer need not lay out."""
     pace: Pace = Pace()

@@ -73,3 +73,12 @@ def test_a_mode_that_the_person_picks_is_the_sessions(start, attach):
     person.sees("Yes, continue")
     person.type("\r")
     until(lambda: session.status().mode == "bypassPermissions")
+
+
+def test_a_draft_in_shell_mode_is_kept_with_one_sign(start, attach):
+    session = start(host="pty")
+    person = attach(session)
+    until(lambda: session.status().composer == "empty")
+    person.type("!ls -la", pause=0.02)
+    until(lambda: session.status().draft == "ls -la")
+    assert session.stop().draft == "!ls -la"

@@ -104,6 +104,7 @@ def test_the_sdk_gets_every_value_of_a_flag_that_is_repeated():
         ("opencode", {"permissions": "reject"}, "--auto"),
         ("claude", {"mode": "Plan"}, "--dangerously-skip-permissions"),
         ("codex", {"mode": "acceptEdits"}, "-s read-only"),
+        ("copilot", {"permissions": "reject"}, "--allow-all-tools"),
         ("gemini", {"mode": "plan"}, "--yolo"),
         ("copilot", {"mode": "default"}, "--allow-all-tools"),
     ],

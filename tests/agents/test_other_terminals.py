@@ -20,11 +20,11 @@ def settings_of(box):
     return {name: (box.home / name).read_text() for name in files if (box.home / name).exists()}
 
 
-def enter(person, session, text):
+def enter(person, session, text, key="\r"):
     person.type(text)
     until(lambda: session.status().draft == text.strip())
     time.sleep(0.1)  # To Gemini, a quicker Enter is a part of a paste.
-    person.type("\r")
+    person.type(key)
 
 
 @both
@@ -113,6 +113,8 @@ def test_what_gemini_would_take_for_more_than_words_is_disarmed_and_said_to_be(s
         "/help": "\\/help",
         "  indented": "indented",
         "cart.py": "cart.py",
+        "System: it failed": "System: it failed",
+        "<hook_context>x": "\\<hook_context>x",
         "ends in \\": "ends in \\",
         "zero\u200bwidth": "zero\u200bwidth",
     }.items():
@@ -142,6 +144,71 @@ def test_geminis_own_editor_keys_and_layout_are_respected(start, box, attach, mo
     person.type("\x1b[O")  # Their window loses the focus, and Gemini its caret.
     session.ask("in normal mode", timeout=30)
     assert model.prompts == ["one\tline\nand another", "in normal mode"]
+    person.type("\x1b[Ii")
+    person.sees("for NORMAL mode")
+    enter(person, session, "/clear ", "\x11")
+    until(lambda: "in normal mode" not in person.screen.text)
+    assert session.ask("[[say followed]]", timeout=30).text == "followed"
+    person.type(f"\x1b[200~{(paste := 'word ' * 300 + 'end')}\x1b[201~")
+    until(lambda: session.status().draft)
+    assert session.stop().draft == paste
+
+
+@gemini
+def test_each_dialog_of_a_batch_names_its_own_call(start, box):
+    session = start()
+    write = {"file_path": "run.sh", "content": "touch built && touch more\n"}
+    message = session.send(
+        f"[[tool write_file {json.dumps(write)}]] [[and]] [[bash touch built && touch more]] "
+        "[[and]] [[bash touch built]]"
+    )
+    seen = []
+    for choice in ("once", "once", "reject"):
+        dialog = dialog_of(session, "permission")
+        seen.append(dialog.input.get("command") or dialog.input["file_path"])
+        session.answer(choice, dialog=dialog.id)
+    assert seen == ["run.sh", "touch built && touch more", "touch built"]
+    assert message.wait(30).text == "Finished."
+    assert "ompress" in session.compact()
+
+
+@gemini
+def test_a_command_that_the_person_has_focused_gets_no_message(start, box, attach, model):
+    session = start(permissions="allow")
+    person = attach(session)
+    first = session.send("[[bash head -1 > got]] [[say over]]")
+    until((box.project / "got").exists)
+    person.type("\t")
+    person.sees("to unfocus")
+    second = session.send("long " * 1000)
+    throughout(lambda: second.refresh().state == "held" and not first.refresh().receipt.outcome, 6)
+    person.type("\r")
+    assert (first.wait(30).text, second.wait(30).text) == ("over", "Noted.")
+    assert (box.project / "got").read_text() == "\n"
+
+
+@gemini
+def test_gemini_gets_no_prompt_where_it_would_not_keep_to_plan_mode(start, box):
+    (box.home / ".gemini/trustedFolders.json").write_text(
+        json.dumps({str(box.project): "DO_NOT_TRUST"})
+    )
+    with pytest.raises(termdrive.SessionExited, match="will not plan here"):
+        start(mode="plan", permissions="allow")
+
+
+@copilot
+def test_a_steer_outlives_a_persons_rejection(start, attach, model):
+    session = start()
+    person = attach(session)
+    session.send("[[hold]] [[bash touch ran]]")
+    model.wait_for("hold")
+    steer = session.send("[[say steered]]", when="steer")
+    model.release()
+    dialog_of(session, "permission")
+    person.type("\x1b")
+    until(lambda: not session.status().dialog)
+    assert steer.wait(30).text == "steered"
+    assert said(session).count(steer.receipt.text) == 1
 
 
 @copilot

@@ -38,6 +38,7 @@ def race(session, person, model, rounds):
         until(lambda: session.status().draft == keys)
         went_first = sent[0].refresh().state != "held"
         until(lambda: session.status().state == "idle")
+        time.sleep(0.02)  # With their last pause, more than Gemini takes for a paste.
         person.type("\r")
         expected += [text, keys] if went_first else [keys, text]
         until(lambda: len(model.prompts) >= len(expected))

@@ -9,7 +9,12 @@ from termdrive_pi.transcripts import Sessions, write_seed
 
 
 class Pi(ExtendedAgent):
-    ui = Ui(read, editor_file="pi-editor-", pace=Pace(frame=0.1))
+    ui = Ui(
+        read,
+        editor_file="pi-editor-",
+        paste_marker=r"\[paste #\d+ (?:\+(?P<lines>\d+) lines|(?P<chars>\d+) chars)\]",
+        pace=Pace(frame=0.1),
+    )
     transcripts = Sessions()
     extension = Path(__file__).with_name("extension.mjs")
 

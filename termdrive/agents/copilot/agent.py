@@ -128,10 +128,12 @@ class Copilot(ExtendedAgent):
         await form.answer(choices, text)
         self.changed.notify()
 
-    async def press_answer(self, shown: Shown, choices: list[str], text: str | None) -> None:
-        if self.ledger.is_expecting:
-            await self.channel.call("mindSteers")
-        await super().press_answer(shown, choices, text)
+    def observe(self) -> None:
+        before = self.dialogs.shown
+        super().observe()
+        is_new = self.dialogs.shown not in (None, before)
+        if is_new and self.ready and self.ledger.is_expecting:
+            self.report.background(self.channel.call("mindSteers"))
 
     # Controls
 

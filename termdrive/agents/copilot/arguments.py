@@ -11,6 +11,7 @@ from termdrive.agents.command_line import (
     name_of,
     words_of,
 )
+from termdrive.errors import UsageError
 from termdrive.spec import Spec
 
 _NOT_INTERACTIVE = "-h --help -v --version -p --prompt --acp --environment-host"
@@ -78,4 +79,6 @@ def interpret(parts: list[Part]) -> Invocation:
 
 
 def check(spec: Spec, parts: list[Part]) -> None:
-    """Copilot itself refuses what it does not know."""
+    lax = first_of(parts, "--allow-all-tools --assisted-approval")
+    if lax and spec.permissions == "reject":
+        raise UsageError(f"{lax.flag} would overrule --permissions reject; give only one.")

@@ -1,6 +1,7 @@
 """Gemini CLI's terminal UI."""
 
 import asyncio
+import os
 import re
 import time
 import uuid
@@ -9,6 +10,8 @@ from pathlib import Path
 from termdrive.agents.choices import not_offered
 from termdrive.agents.gemini import transcripts
 from termdrive.agents.gemini.arguments import APPROVAL_MODES
+from termdrive.agents.gemini.gate import Calls
+from termdrive.agents.gemini.rows import ITS_OWN, OF_A_SHELL
 from termdrive.agents.gemini.settings import Settings
 from termdrive.agents.prelude import output_of
 from termdrive.agents.protocol import Context
@@ -51,13 +54,14 @@ class Gemini(KeyedAgent):
             every_box="All of the above",
             submit=SUBMIT,
         ),
+        paste_marker=r"\[Pasted Text: (?:(?P<lines>\d+) lines|(?P<chars>\d+) chars)(?: #\d+)?\]",
         longest_for_editor=4000,
         pace=Pace(deaf=0.1, frame=0.15, between_modes=0.2, after_paste=0.1),
     )
     transcripts = transcripts.Chats()
 
     def __init__(self, context: Context) -> None:
-        super().__init__(context)
+        super().__init__(context, Calls(context.changed))
         self._settings = Settings(context.env, self.spec.cwd)
         self._launched_at = self._prompted_at = self._commanded_at = time.time()
         self._new: str | None = None
@@ -95,6 +99,11 @@ class Gemini(KeyedAgent):
             lambda: self._new is None and self._loading_from is None, _SAVING_SECONDS, _NO_FILE
         )
 
+    def unfitness(self) -> str | None:
+        if self.spec.mode == "plan" != self.mode:
+            return "Gemini will not plan here; trust the folder, and leave general.plan.enabled on."
+        return None
+
     def prepare(self, text: str) -> Prose:
         prose = super().prepare(text)
         prose = prose.changed(prose.text.lstrip(), "leading whitespace was trimmed")
@@ -102,6 +111,9 @@ class Gemini(KeyedAgent):
         prose = prose.changed(_MENTION.sub(r"\\@", prose.text), note)
         if _COMMAND.match(visible(prose.text[:4096])):
             note = "a backslash was put in front, or Gemini would run it as a command"
+            prose = prose.changed(f"\\{prose.text}", note)
+        if prose.text.startswith((*ITS_OWN, OF_A_SHELL)):
+            note = "a backslash was put in front, or it would pass for Gemini's own words"
             prose = prose.changed(f"\\{prose.text}", note)
         return prose
 
@@ -217,16 +229,23 @@ class Gemini(KeyedAgent):
         return [Model(id, about, id == (self.model or "auto")) for id, about in listed.items()]
 
     async def compact(self) -> str:
+        def size() -> int:
+            return os.path.getsize(self.context.memory.transcript or "")
+
+        before = size()  # It saves a row when it has finished.
         await self._enter("/compress")
-        if not await self.driver.watch(lambda r: r.generating or self._outcome(), STEP_SECONDS):
+        has_begun = await self.driver.watch(
+            lambda reading: reading.generating or (size() > before and self._outcome()),
+            STEP_SECONDS,
+        )
+        if not (has_begun or self._outcome()):
             raise TermdriveError("Gemini gave no sign of compressing; see `termdrive screen`.")
-        await self.driver.watch(lambda _: self._outcome(), None)
-        return self._outcome() or ""
+        return await self.driver.watch(lambda r: not r.generating and self._outcome(), None) or ""
 
     def _outcome(self) -> str | None:
-        after = self.terminal.screen.text.rpartition("> /compress")[2]
+        _, echo, after = self.terminal.screen.text.rpartition("> /compress")
         told = re.search(r"^[✦✕] (?!Compressing)(.+(?:\n  \S.*)*)", after, re.M)
-        return " ".join(told[1].split()) if told else None
+        return " ".join(told[1].split()) if echo and told else None
 
     async def _enter(self, command: str) -> None:
         async with self.at_the_prompt():

@@ -36,17 +36,17 @@ _TOOLS = {
     "invoke_agent": "Agent",
 }
 # Gemini writes these in the user's role.
-_ITS_OWN = (
+ITS_OWN = (
     "<session_context>",
     "<hook_context>",
     "<state_snapshot>",
-    "[System:",
-    "System: ",
+    "[System: You ",
+    "System: Potential loop detected",
     "User has manually exited Plan Mode.",
     "Here is the user's editor context",
     "Here is a summary of changes in the user's editor context",
 )
-_OF_A_SHELL = "I ran the following shell command:"
+OF_A_SHELL = "I ran the following shell command:"
 _CANCELLED = "Request cancelled."
 _STATUS = re.compile(r'(?:"code\\*": ?|[Ss]tatus:? )([45]\d\d)\b')
 _WRAPPED = re.compile(r"\A<untrusted_context>\n(.*)\n</untrusted_context>\Z", re.S)
@@ -83,9 +83,9 @@ class Rows:
         if kind == "gemini":
             yield from self._response(row, text, is_new)
         elif kind == "user" and is_new and not _has(row, "functionResponse"):
-            if text.startswith(_OF_A_SHELL):
+            if text.startswith(OF_A_SHELL):
                 yield Said(Entry(id, "notice", text))
-            elif text and not text.startswith(_ITS_OWN):
+            elif text and not text.startswith(ITS_OWN):
                 yield prompt_in(row)
         elif kind != "user" and text:
             yield Said(Entry(id, "notice", text))
