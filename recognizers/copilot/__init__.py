@@ -7,7 +7,7 @@ import re
 
 from termdrive.recognizers.copilot.panels import find_panel
 from termdrive.recognizers.menus import is_rule
-from termdrive.recognizers.reading import Draft, Empty, Reading
+from termdrive.recognizers.reading import DialogKind, Draft, Empty, Panel, Reading
 from termdrive.recognizers.screen import Row, Screen
 
 _MARGIN = 2
@@ -29,6 +29,11 @@ def read(screen: Screen) -> Reading:
     if (box := _find_box(screen)) is None:
         panel, place = find_panel(screen) or (None, ())
         return Reading(dialog=panel, evidence=tuple((y, "dialog") for y in place))
+    if box.start > 1 and is_rule(rows[box.start - 2], screen.columns - 1):
+        # The same field takes the words of an answer, below the rule that closes its question.
+        above = Screen(rows[: box.start - 1], screen.columns, screen.cursor)
+        panel, place = find_panel(above) or (Panel(DialogKind.OTHER), ())
+        return Reading(dialog=panel, evidence=tuple((y, "dialog") for y in (*place, *box)))
     footer = " ".join(" ".join(row.text for row in rows[box.stop + 1 :]).split())
     if screen is not whole and not (screen.cursor.visible or "use sidebar" in footer):
         return Reading()  # The sidebar has the keys.

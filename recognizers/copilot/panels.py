@@ -15,6 +15,8 @@ _SEARCH = re.compile(r" ❯  ")
 def find_panel(screen: Screen) -> tuple[Panel, range] | None:
     if boxed := inside_last_box(screen.rows, most_below=1):
         panel = _with_menu(boxed[0], screen.columns - 4)
+        if not any("╭" in row.text[:2] for row in screen.rows[: boxed[1].start][-1:]):  # It is cut.
+            panel = replace(panel, title="", body=f"{panel.title}\n{panel.body}")
         is_for_access = not re.search(r"Do you want to (run|create|edit|update)", panel.body)
         return replace(panel, kind=_kind_of(panel), is_about_more=is_for_access), boxed[1]
     rows = [Row(row.cells[:-1]) if row.text.endswith("┃") else row for row in screen.rows]

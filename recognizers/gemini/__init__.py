@@ -81,3 +81,8 @@ def shows_a_past(screen: Screen) -> bool:
     above = [row.text for row in screen.rows[: box.start]]
     is_full = box.stop >= len(screen.rows) - 5 and not any("Gemini CLI v" in x for x in above)
     return is_full or any(text.startswith(("✦ ", " > ", "> ")) for text in above)
+
+
+def offers(screen: Screen, command: str) -> bool:
+    """As a completion, which is listed below the composer or above it."""
+    return any(re.match(rf" +{command}(  |$)", row.text) for row in screen.rows)

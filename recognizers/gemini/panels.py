@@ -61,7 +61,7 @@ def _classified(panel: Panel, rows: list[Row]) -> Panel:
         title = " ".join(title.removeprefix("? ").removesuffix(" (0 more)").split())
         return replace(panel, kind=DialogKind.PERMISSION, title=title)
     if any(re.match(r"Yes, (automatically|manually) accept", label) for label in labels):
-        return replace(panel, kind=DialogKind.PLAN)
+        return replace(panel, kind=DialogKind.PLAN, is_about_more=True)
     if re.search(
         r"(?i)esc\S* (to )?(close|exit|cancel)", " ".join(" ".join(paragraphs(rows)).split())
     ):

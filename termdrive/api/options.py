@@ -147,9 +147,8 @@ def _mode_of(record: registry.Record, wanted: str) -> str:
     if record.modes is None:
         return usual or wanted
     if usual and usual not in record.modes:
-        raise Unsupported(
-            f"{record.title} cannot keep to the mode {usual}; it has: {', '.join(record.modes)}."
-        )
+        others = ", ".join(record.modes)
+        raise Unsupported(f"{record.title} cannot keep to the mode {usual}; --mode takes {others}.")
     return one_of("mode", wanted, record.modes)
 
 

@@ -163,6 +163,10 @@ def _picks(shown: Shown, choices: list[str], text: str | None) -> list[Pick]:
     row = None if row is None else place_of(shown.panel, row)
     if choices and text is not None and row is not None:
         choices = choices[:-1] if find_option(choices[-1], pages[0].options) == row else choices
+    if text is not None and len(pages) == 1 and not pages[0].free_text:
+        raise TermdriveError(
+            "This dialog has no empty row for text; a person may have typed in it."
+        )
     picks = deal(pages, choices, text)
     if row in picks[0].indexes:
         raise TermdriveError("That option takes your own words; give them with --text.")

@@ -10,6 +10,8 @@ from termdrive.recognizers.reading import Panel, Reading, squash
 _KEY_SECONDS = 0.6
 _COMMIT_SECONDS = (1.0, 2.0, 5.0)
 _MOST_LOST_KEYS = 4
+_OF_A_PLAN = 200
+"""Characters that tell a plan. Where its end is cut off may change from frame to frame."""
 
 Arrows = tuple[bytes | None, bytes | None]
 """The keys that move the focus back and forth."""
@@ -17,7 +19,8 @@ Arrows = tuple[bytes | None, bytes | None]
 
 def identity(panel: Panel) -> tuple[str, str]:
     """The same while the focus moves, a box is ticked or the window is resized."""
-    return panel.kind, squash(panel.title if panel.kind == "question" else panel.title + panel.body)
+    whole = squash(panel.title if panel.kind == "question" else panel.title + panel.body)
+    return panel.kind, whole[:_OF_A_PLAN] if panel.kind == "plan" else whole
 
 
 def focus_of(panel: Panel) -> int | None:

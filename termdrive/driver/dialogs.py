@@ -10,7 +10,7 @@ from termdrive.driver.gate import Gate
 from termdrive.driver.shown import HALF_DRAWN_SECONDS, Shown
 from termdrive.driver.ui import Ui
 from termdrive.errors import TermdriveError
-from termdrive.recognizers.reading import OF_A_TURN, DialogKind, Panel
+from termdrive.recognizers.reading import OF_A_TURN, Absent, DialogKind, Panel
 
 _OPENS_WITHIN = 1.5
 """How long after a person's key a panel can be of their opening."""
@@ -18,6 +18,7 @@ HOOK_SECONDS = 1.0
 """By when a hook has answered a dialog, if it is going to."""
 EVIDENCE_SECONDS = 3.0
 """By when a policy has answered one, and the transcript has its tool."""
+OF_ONE_ANSWER = (DialogKind.PERMISSION, DialogKind.PLAN)
 _A_PERSON_CAN_OPEN = (DialogKind.PICKER, DialogKind.CONFIRM, DialogKind.OTHER)
 
 
@@ -25,6 +26,7 @@ class Dialogs:
     def __init__(self, driver: Driver, gate: Gate, ui: Ui) -> None:
         self._driver, self._gate, self._ui = driver, gate, ui
         self.shown: Shown | None = None
+        self._keys_when_seen = 0
 
     def observe(self, ready: bool, limited: bool) -> None:
         self._follow(ready)
@@ -35,8 +37,11 @@ class Dialogs:
         panel, shown, tools = self._driver.reading.dialog, self.shown, self._gate.tools
         if shown:
             next_tool = shown.is_decided and tools.may_ask
+            if self._is_only_redrawn(shown):
+                shown.panel = panel if panel and panel.kind is shown.panel.kind else shown.panel
+                return
             if panel and identity(panel) == identity(shown.panel) and not next_tool:
-                shown.panel = panel
+                shown.panel, self._keys_when_seen = panel, self._driver.terminal.person.keys
                 if shown.tool is None and panel.kind in OF_A_TURN:
                     shown.tool = self._gate.behind(panel)
                 return
@@ -47,9 +52,18 @@ class Dialogs:
         if panel:
             tool = self._gate.behind(panel) if panel.kind in OF_A_TURN else None
             overlay = ready and self._is_a_persons(panel, shown)
+            self._keys_when_seen = self._driver.terminal.person.keys
             self.shown = Shown(panel, tool, overlay, self._ui.labels)
             for seconds in (HALF_DRAWN_SECONDS, HOOK_SECONDS, EVIDENCE_SECONDS):
                 asyncio.get_running_loop().call_later(seconds, self._driver.changed.notify)
+
+    def _is_only_redrawn(self, shown: Shown) -> bool:
+        """As after a resize, which shows another part of a long one. Nobody has answered it."""
+        reading, tool = self._driver.reading, shown.tool
+        is_open = self._gate.hears_of_our_answers and tool is not None and tool.stage is ASKING
+        is_untouched = self._keys_when_seen == self._driver.terminal.person.keys
+        is_covered = shown.panel.kind in OF_ONE_ANSWER and isinstance(reading.composer, Absent)
+        return is_open and is_untouched and is_covered
 
     def _is_a_persons(self, panel: Panel, before: Shown | None) -> bool:
         if panel.kind not in _A_PERSON_CAN_OPEN or is_keyed(panel):

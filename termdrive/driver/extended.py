@@ -139,7 +139,8 @@ class ExtendedAgent(KeyedAgent):
         self.ledger.expect(id, prose, time.time())
         self.look_soon()
         try:
-            await self.channel.call("send", text=prose.text, steer=steers)
+            if await self.channel.call("send", text=prose.text, steer=steers) is False:
+                raise NotNow(Reason.STARTING)
         except Refused as error:
             return self.queue.apply(id, REFUSE, reason=Reason.REFUSED, detail=str(error))
 

@@ -16,6 +16,9 @@ _TELLING = 40
 
 
 class Gate:
+    hears_of_our_answers = True
+    """A tool stops asking before the first key of ours that answers for it."""
+
     def __init__(self, changed: Signal) -> None:
         self.tools, self.is_shut, self._changed = Tools(), False, changed
 

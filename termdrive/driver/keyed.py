@@ -18,7 +18,7 @@ from termdrive.core.message import ENQUEUE, WRITING
 from termdrive.core.tools import ASKING, END, RUN, RUNNING, Tool
 from termdrive.driver import answers, delivery, editor_program
 from termdrive.driver.agent import TerminalAgent
-from termdrive.driver.dialogs import EVIDENCE_SECONDS
+from termdrive.driver.dialogs import EVIDENCE_SECONDS, OF_ONE_ANSWER
 from termdrive.driver.driver import STEP_SECONDS
 from termdrive.driver.editor import EditorUnavailable
 from termdrive.driver.evidence import Asking, Decided, Evidence, Said
@@ -72,6 +72,9 @@ class KeyedAgent(TerminalAgent):
     def prepare(self, text: str) -> Prose:
         """Make sure that the agent takes it as words."""
         return Prose(text).for_a_composer()
+
+    def for_pasting(self, text: str) -> str:
+        return text
 
     async def get_ready(self) -> None:
         await self.come_up()
@@ -171,7 +174,7 @@ class KeyedAgent(TerminalAgent):
 
     def _is_going(self, shown: Shown) -> bool:
         """The transcript has its answer before the screen has been drawn again."""
-        return shown.panel.kind is DialogKind.PERMISSION and shown.is_decided
+        return shown.panel.kind in OF_ONE_ANSWER and shown.is_decided
 
     def open_dialog(self) -> Dialog | None:
         shown = self.dialogs.shown
@@ -191,7 +194,7 @@ class KeyedAgent(TerminalAgent):
 
     async def press_answer(self, shown: Shown, choices: list[str], text: str | None) -> None:
         # The transcript tells of it later, and the next dialog must not be taken for this tool's.
-        if shown.tool and shown.panel.kind is DialogKind.PERMISSION:
+        if shown.tool and shown.panel.kind in OF_ONE_ANSWER:
             self.gate.tools.apply(shown.tool.id, RUN)
         await answers.answer(
             self.driver, shown, choices, text, has_twin=True
@@ -238,7 +241,7 @@ class KeyedAgent(TerminalAgent):
             with suppress(EditorUnavailable):
                 await self.editor.fill(text)
         if isinstance(driver.reading.composer, Empty):
-            await delivery.paste_whole(driver, text)
+            await delivery.paste_whole(driver, self.for_pasting(text))
         self.follower.read()
         if driver.reading.dialog:
             raise NotNow(Reason.DIALOG)

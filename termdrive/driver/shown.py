@@ -73,7 +73,7 @@ class Shown:
         return Dialog(
             self.id,
             self.panel.kind,
-            page.title,
+            page.title or (f"Allow {tool.name}?" if tool else ""),
             page.options,
             self._body(),
             tool=tool.name if tool else None,

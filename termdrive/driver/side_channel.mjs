@@ -3,7 +3,7 @@ import { readFileSync } from "node:fs";
 import { connect } from "node:net";
 import { createInterface } from "node:readline";
 
-/** Serves `calls` to the runner. Returns `tell(event, data)` and `close()`. */
+/** Serves `calls` to the runner. A newer connection replaces this one. */
 export function openSideChannel(calls) {
   const { port, token } = JSON.parse(readFileSync(new URL("address.json", import.meta.url)));
   const socket = connect({ host: "127.0.0.1", port, noDelay: true });
@@ -20,5 +20,9 @@ export function openSideChannel(calls) {
       write({ id, error: String(error?.message ?? error) });
     }
   });
-  return { tell: (event, data = {}) => write({ event, ...data }), close: () => socket.end() };
+  return {
+    tell: (event, data = {}) => write({ event, ...data }),
+    close: () => void socket.end(),
+    isClosed: () => socket.destroyed,
+  };
 }

@@ -113,6 +113,7 @@ def test_what_gemini_would_take_for_more_than_words_is_disarmed_and_said_to_be(s
         "/help": "\\/help",
         "  indented": "indented",
         "cart.py": "cart.py",
+        "long\t" * 900 + "\\": "long\t" * 900 + "\\",
         "System: it failed": "System: it failed",
         "<hook_context>x": "\\<hook_context>x",
         "ends in \\": "ends in \\",
@@ -248,3 +249,75 @@ def test_one_answer_approves_one_of_two_calls_that_look_the_same(start, box):
     dialog_of(session, "permission")
     until(lambda: (box.project / "log").exists() and (box.project / "log").read_text() == "x\nx\n")
     throughout(lambda: (box.project / "log").read_text() == "x\nx\n", 1.5)
+
+
+@copilot
+def test_messages_go_to_whichever_open_conversation_is_in_front(start, attach, model):
+    session = start()
+    person = attach(session)
+    session.ask("first", timeout=30)
+    first = session.status().conversation
+    for n, (away, back) in enumerate([("/new", f"/resume {first}"), ("/fork", "/quit")]):
+        enter(person, session, f"{away} ")
+        until(lambda: session.status().conversation != first)
+        session.ask("elsewhere", timeout=30)
+        enter(person, session, f"{back} ")
+        session.ask(f"back {n}", timeout=30)
+        assert session.status().conversation == first
+    assert model.requests[-1].prompts == ["first", "back 0", "back 1"]
+
+
+@both
+def test_a_long_dialog_keeps_its_id_and_tool_through_resizes(start, box, attach):
+    session = start()
+    person = attach(session, size=(60, 16))
+    content = "\n".join(f"{n}. Yes line {n} {'x' * 70}" for n in range(1, 80))
+    file = str(box.project / "big.txt")
+    name, input = {
+        "gemini": ("write_file", {"file_path": file, "content": content}),
+        "copilot": ("create", {"path": file, "file_text": content}),
+    }[start.kind]
+    message = session.send(f"[[tool {name} {json.dumps(input)}]]")
+    dialog = dialog_of(session, "permission")
+    assert (dialog.tool, content in dialog.body, "xxx" in dialog.title) == ("Write", True, False)
+    for size in ((40, 10), (120, 40), (80, 24)):
+        person.resize(size)
+        throughout(lambda: session.status().dialog.id == dialog.id, 0.7)
+    session.answer("once", dialog=dialog.id)
+    message.wait(30)
+    assert (box.project / "big.txt").read_text() == content
+
+
+@both
+def test_an_answer_never_replaces_a_persons_half_typed_one(start, attach):
+    session = start()
+    person = attach(session)
+    session.send("[[ask Which?|Red|Blue]]")
+    dialog = dialog_of(session, "question")
+    person.sees("Blue")
+    for keys in ("\x1b[B", "\x1b[B", "my half"):
+        time.sleep(0.3)
+        person.type(keys)
+    person.sees("my half")
+    with pytest.raises(termdrive.TermdriveError, match="a person"):
+        session.answer(text="robot", dialog=dialog.id)
+    assert "my half" in session.screen()
+
+
+@both
+def test_a_plan_is_shown_whole_and_approved_only_by_an_answer(start, box):
+    session = start(mode="plan", permissions="allow")
+    plan = "\n".join(f"- step {n}" for n in range(90))
+    steps = f"[[tool exit_plan_mode {json.dumps({'summary': plan})}]]"
+    if start.kind == "gemini":
+        chats = next(box.home.glob(".gemini/tmp/*/chats"))
+        (plans := chats.parent / session.status().conversation / "plans").mkdir(
+            parents=True, exist_ok=True
+        )
+        (plans / "p.md").write_text(plan)
+        steps = '[[tool exit_plan_mode {"plan_filename": "p.md"}]]'
+    message = session.send(steps)
+    until(lambda: plan in dialog_of(session, "plan").body)
+    answer(session, "2")
+    message.wait(30)
+    until(lambda: session.status().mode == "default")

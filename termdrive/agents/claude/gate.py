@@ -33,6 +33,8 @@ _SUBAGENT_TOOLS = ("Agent", "Task")
 
 
 class ToolGate(Gate):
+    hears_of_our_answers = False
+
     def __init__(self, context: Context, pid: Callable[[], int | None]) -> None:
         super().__init__(context.changed)
         self._context, self._pid = context, pid

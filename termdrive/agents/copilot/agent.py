@@ -125,8 +125,17 @@ class Copilot(ExtendedAgent):
             return await super().answer(dialog, choices, text)
         if self.terminal.in_use:
             raise NotNow(Reason.TYPING)
+        if self._holds_a_persons_words():
+            raise TermdriveError("The dialog already holds a person's text; see `attach`.")
         await form.answer(choices, text)
         self.changed.notify()
+
+    def _holds_a_persons_words(self) -> bool:
+        """The cursor shows only in a field for text, after what was typed there."""
+        screen = self.terminal.screen
+        x, y, visible = screen.cursor
+        has_words = visible and y < len(screen.rows) and screen.rows[y].between(0, x).strip(" ❯>│")
+        return bool(has_words and self._shows_a_form() and self.terminal.person.keys)
 
     def observe(self) -> None:
         before = self.dialogs.shown

@@ -1,11 +1,20 @@
-// Runs inside Copilot, which starts it again for each conversation that comes to the front.
+// Copilot runs one of these for each open conversation. Only the one in front is connected.
 import { join } from "node:path";
+import { setTimeout as pause } from "node:timers/promises";
 import { joinSession } from "@github/copilot-sdk/extension";
 import { openSideChannel } from "./side_channel.mjs";
 
 const APPROVALS = { default: "manual", auto: "assisted", bypassPermissions: "allow-all" };
 const session = await joinSession({});
 const { rpc } = session;
+const LOOK_EVERY_MS = 250; // No event tells of a switch to a conversation that is already open.
+let channel;
+const tell = (event, data) => channel?.tell(event, data);
+
+async function isInFront() {
+  const { sessionId } = await session.connection.sendRequest("session.getForeground", {});
+  return sessionId === session.sessionId;
+}
 
 async function settings() {
   const [model, mode, approval] = await Promise.all([
@@ -43,8 +52,9 @@ async function sendDroppedSteers(texts) {
   }
 }
 
-const { tell } = openSideChannel({
-  send({ text, steer }) {
+const calls = {
+  async send({ text, steer }) {
+    if (!(await isInFront())) return false;
     if (steer) steers.add(text);
     return session.send({ prompt: text, mode: steer ? "immediate" : "enqueue" });
   },
@@ -73,7 +83,7 @@ const { tell } = openSideChannel({
     return result;
   },
   answer: ({ id, result }) => rpc.ui.handlePendingElicitation({ requestId: id, result }),
-});
+};
 
 session.on(async ({ type, data, agentId }) => {
   if (type === "elicitation.requested") tell("form", data);
@@ -97,6 +107,22 @@ session.on(async ({ type, data, agentId }) => {
   }
 });
 
-tell("settings", await settings());
-tell("conversation", { id: session.sessionId, file: join(session.workspacePath, "events.jsonl") });
-if ((await rpc.metadata.isProcessing()).processing) tell("busy");
+async function connect() {
+  const [now, { processing }] = await Promise.all([settings(), rpc.metadata.isProcessing()]);
+  channel = openSideChannel(calls);
+  tell("settings", now);
+  tell("conversation", { id: session.sessionId, file: join(session.workspacePath, "events.jsonl") });
+  if (processing) tell("busy");
+}
+
+async function followTheFront() {
+  for (; ; await pause(LOOK_EVERY_MS)) {
+    if (await isInFront()) {
+      if (!channel || channel.isClosed()) await connect();
+    } else {
+      channel = channel?.close();
+    }
+  }
+}
+
+followTheFront();

@@ -107,6 +107,11 @@ class _Events:
         match row["type"]:
             case "tool.execution_start":
                 self._calls[data["toolCallId"]] = _named(data["toolName"], data.get("arguments"))
+                if data["toolName"] == "exit_plan_mode":
+                    plan = {"plan": data["arguments"]["summary"]}
+                    yield Asking(data["toolCallId"], "ExitPlanMode", plan)
+            case "tool.execution_complete":
+                yield Decided(data["toolCallId"])
             case "permission.requested" if not data.get("resolvedByHook"):
                 if (call := data["permissionRequest"].get("toolCallId")) in self._calls:
                     self._asked[data["requestId"]] = call

@@ -5,6 +5,8 @@ import os
 import re
 import time
 import uuid
+from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 from termdrive.agents.choices import not_offered
@@ -17,7 +19,7 @@ from termdrive.agents.prelude import output_of
 from termdrive.agents.protocol import Context
 from termdrive.driver import delivery
 from termdrive.driver.driver import STEP_SECONDS
-from termdrive.driver.evidence import Evidence, Prompt, Said
+from termdrive.driver.evidence import Asking, Evidence, Prompt, Said
 from termdrive.driver.guard import NotNow
 from termdrive.driver.keyed import KeyedAgent
 from termdrive.driver.keymap import Keymap
@@ -25,11 +27,11 @@ from termdrive.driver.modes import cycle_to
 from termdrive.driver.prose import Prose, visible
 from termdrive.driver.ui import Labels, Pace, Ui
 from termdrive.errors import TermdriveError
-from termdrive.recognizers.gemini import read, shows_a_past
+from termdrive.recognizers.gemini import offers, read, shows_a_past
 from termdrive.recognizers.gemini.panels import SUBMIT
 from termdrive.recognizers.reading import squash
 from termdrive.spec import find_choice
-from termdrive.values import Control, Effect, Model, Reason
+from termdrive.values import Control, Effect, Json, Model, Reason
 
 _MENTION = re.compile(r"(?<!\\)@(?=[^\s,;!?()\[\]{}'`])")
 _COMMAND = re.compile(r"\s*/(?![/*]|[\w.-]*/)")
@@ -37,6 +39,7 @@ _MARKER = re.compile(r"\[PastedText:[^\]]*\]")
 _A_MODEL = re.compile(r"(gemini|gemma)-[\w.-]+|auto(-[\w.-]+)?|pro|flash|flash-lite")
 _LISTED = re.compile(r"^(\S+) \((.+)\)$", re.M)
 _MODEL_SET = "Model set to "
+_FOLDED_CHARACTERS, _FOLDED_LINES = 500, 5
 _SAVING_SECONDS = 60
 _NO_FILE = "Gemini takes input, but it saves no conversation; is its disk full?"
 _SLACK_SECONDS = 1.0
@@ -68,6 +71,7 @@ class Gemini(KeyedAgent):
         """The id, or the seed's mark, of the conversation whose file has yet to be found."""
         self._loading_from: int | None = None
         """While it loads a conversation: where in the file it will say that it has."""
+        self._has_commands = False
         self._notices: list[str] = []
         self._listed: list[tuple[str, str]] = []
         self.model = (
@@ -117,9 +121,16 @@ class Gemini(KeyedAgent):
             prose = prose.changed(f"\\{prose.text}", note)
         return prose
 
+    def for_pasting(self, text: str) -> str:
+        """Gemini would not trim the final space of a paste that it folds into a marker."""
+        bare = text.removesuffix(" ")
+        return bare if len(bare) > _FOLDED_CHARACTERS or bare.count("\n") >= _FOLDED_LINES else text
+
     # Which conversation it is in
 
     def take(self, evidence: Evidence) -> None:
+        if isinstance(evidence, Asking) and evidence.tool == "ExitPlanMode":
+            evidence = replace(evidence, input=evidence.input | self._plan_named(evidence.input))
         super().take(evidence)
         if isinstance(evidence, Prompt):
             self._prompted_at = time.time()
@@ -127,6 +138,17 @@ class Gemini(KeyedAgent):
             self._notices = [*self._notices[-7:], text := evidence.entry.text]
             if text.startswith(_MODEL_SET):
                 self.model = text.removeprefix(_MODEL_SET).split()[0]
+
+    def _plan_named(self, input: Json) -> Json:
+        saved = self.follower.transcript
+        for folder in (saved.id, ".") if saved else ():
+            name = os.path.basename(str(input.get("plan_filename")))
+            with suppress(OSError, ValueError):
+                file = (
+                    Path(self.context.memory.transcript or "").parents[1] / folder / "plans" / name
+                )
+                return {"plan": file.read_text(encoding="utf-8")}
+        return {}
 
     def observe(self) -> None:
         super().observe()
@@ -249,7 +271,20 @@ class Gemini(KeyedAgent):
 
     async def _enter(self, command: str) -> None:
         async with self.at_the_prompt():
+            if not self._has_commands:
+                await self._await_commands()
             await self.stage(f"{command} ")
             self._notices.clear()
             await delivery.submit(self.driver)
             self.driver.claim(None)
+
+    async def _await_commands(self) -> None:
+        """They load after its composer shows. Until then, it gives a command to the model."""
+        await delivery.paste_whole(self.driver, "/model")
+        try:
+            await self.driver.expect(
+                "its commands", lambda _: offers(self.terminal.screen, "model")
+            )
+            self._has_commands = True
+        finally:
+            await delivery.erase(self.driver)
