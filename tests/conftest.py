@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
-from support import tools
+from support import matrix, tools
 from support.subjects import SUBJECTS, subject_of
 from termdrive.testing.contract.subject import Start
 from termdrive.testing.person import Person
@@ -43,6 +43,8 @@ def is_of_a_version_matrix(item):
     """`full_for` names a parameter, or a tuple of them that must come together."""
     given = item.callspec.params.values() if hasattr(item, "callspec") else ()
     cases = [case for mark in item.iter_markers("full_for") for case in mark.args]
+    if matrix.is_left_out(getattr(item, "originalname", ""), given):
+        return True
     return any(all(v in given for v in (c if isinstance(c, tuple) else [c])) for c in cases)
 
 
