@@ -8,6 +8,7 @@ from pathlib import Path
 from termdrive.agents.copilot import transcripts
 from termdrive.agents.forms import Form
 from termdrive.agents.protocol import Context
+from termdrive.core.message import QUEUED
 from termdrive.driver.driver import STEP_SECONDS
 from termdrive.driver.extended import ExtendedAgent
 from termdrive.driver.guard import NotNow
@@ -40,6 +41,7 @@ class Copilot(ExtendedAgent):
     def __init__(self, context: Context) -> None:
         super().__init__(context)
         self._forms: dict[str, Form] = {}
+        self._minded: tuple[str, list[str]] | None = None
         self._allows_all_tools = "--allow-all-tools" in self.spec.args or (
             self.environment().get(_ALLOW_ALL, "").lower() in ("true", "1", "yes", "on", "y")
         )
@@ -138,10 +140,13 @@ class Copilot(ExtendedAgent):
         return bool(has_words and self._shows_a_form() and self.terminal.person.keys)
 
     def observe(self) -> None:
-        before = self.dialogs.shown
+        """A rejection would drop the steers that wait behind its dialog, in whichever order
+        the two came."""
         super().observe()
-        is_new = self.dialogs.shown not in (None, before)
-        if is_new and self.ready and self.ledger.is_expecting:
+        shown = self.dialogs.shown
+        waiting = [m.id for m in self.queue.written() if m.state is QUEUED] if shown else []
+        if shown and waiting and self._minded != (shown.id, waiting):
+            self._minded = shown.id, waiting
             self.report.background(self.channel.call("mindSteers"))
 
     # Controls
