@@ -31,7 +31,7 @@ from termdrive.recognizers.gemini import offers, read, shows_a_past
 from termdrive.recognizers.gemini.panels import SUBMIT
 from termdrive.recognizers.reading import squash
 from termdrive.spec import find_choice
-from termdrive.values import Control, Effect, Json, Model, Reason
+from termdrive.values import Control, Effect, Entry, Json, Model, Reason
 
 _MENTION = re.compile(r"(?<!\\)@(?=[^\s,;!?()\[\]{}'`])")
 _COMMAND = re.compile(r"\s*/(?![/*]|[\w.-]*/)")
@@ -72,7 +72,6 @@ class Gemini(KeyedAgent):
         self._loading_from: int | None = None
         """While it loads a conversation: where in the file it will say that it has."""
         self._has_commands = False
-        self._notices: list[str] = []
         self._listed: list[tuple[str, str]] = []
         self.model = (
             self.model or context.env.get("GEMINI_MODEL") or self._settings.get("model", "name")
@@ -132,11 +131,10 @@ class Gemini(KeyedAgent):
         if isinstance(evidence, Asking) and evidence.tool == "ExitPlanMode":
             evidence = replace(evidence, input=evidence.input | self._plan_named(evidence.input))
         super().take(evidence)
-        if isinstance(evidence, Prompt):
-            self._prompted_at = time.time()
-        elif isinstance(evidence, Said) and evidence.entry.role == "notice":
-            self._notices = [*self._notices[-7:], text := evidence.entry.text]
-            if text.startswith(_MODEL_SET):
+        match evidence:
+            case Prompt():
+                self._prompted_at = time.time()
+            case Said(Entry(role="notice", text=text)) if text.startswith(_MODEL_SET):
                 self.model = text.removeprefix(_MODEL_SET).split()[0]
 
     def _plan_named(self, input: Json) -> Json:
@@ -214,15 +212,14 @@ class Gemini(KeyedAgent):
         if not (_A_MODEL.fullmatch(value) or (force and re.fullmatch(r"\w[\w./:-]*", value))):
             return not_offered(self.title, name, value, [m.id for m in await self.models()])
         await self._enter(f"/model set {value}")
-        await self.driver.expect("the new model", lambda _: self._has_said(_MODEL_SET))
-        return Control(name, value, Effect.APPLIED)
 
-    def _has_said(self, start: str) -> bool:
-        self.follower.read()
-        said_on_screen = (
-            start in self.terminal.screen.text and self._commanded_at > self._prompted_at
-        )
-        return said_on_screen or any(notice.startswith(start) for notice in self._notices)
+        def is_confirmed(_: object) -> bool:
+            last = squash(self.terminal.screen.text).rpartition(squash(f"ℹ {_MODEL_SET}"))
+            return bool(last[1]) and last[2].startswith(value)
+
+        await self.driver.expect("the new model", is_confirmed)
+        self.model = value
+        return Control(name, value, Effect.APPLIED)
 
     async def _set_mode(self, wanted: str) -> Control:
         if (mode := find_choice(wanted, APPROVAL_MODES)) is None:
@@ -245,9 +242,8 @@ class Gemini(KeyedAgent):
                 output_of, [program, "--list-models"], env, self.spec.cwd
             )
             self._listed = _LISTED.findall(told)
-        listed = dict(self._listed) | (
-            {self.model: ""} if self.model not in dict(self._listed) and self.model else {}
-        )
+        listed = dict(self._listed)
+        listed.setdefault(self.model or "auto", "")
         return [Model(id, about, id == (self.model or "auto")) for id, about in listed.items()]
 
     async def compact(self) -> str:
@@ -274,7 +270,6 @@ class Gemini(KeyedAgent):
             if not self._has_commands:
                 await self._await_commands()
             await self.stage(f"{command} ")
-            self._notices.clear()
             await delivery.submit(self.driver)
             self.driver.claim(None)
 
