@@ -93,6 +93,9 @@ class Chooser:
 
         for seconds in _COMMIT_SECONDS:
             await self.focus(place)
+            if self._driver.pace.after_paste:  # It takes an Enter behind any key for a paste's.
+                await self._driver.let_paste_end()
+                await self.focus(place)
             self._driver.press(key or self._driver.keymap().accept)
             if await self._driver.watch(gone, seconds):
                 return

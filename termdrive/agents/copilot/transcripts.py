@@ -105,6 +105,9 @@ class _Events:
 
     def _of_any_agent(self, row: Json, data: Json) -> Iterator[Evidence]:
         match row["type"]:
+            case "assistant.message":  # A request for permission can come before its call starts.
+                for asked in data.get("toolRequests") or ():
+                    self._calls[asked["toolCallId"]] = _named(asked["name"], asked.get("arguments"))
             case "tool.execution_start":
                 self._calls[data["toolCallId"]] = _named(data["toolName"], data.get("arguments"))
                 if data["toolName"] == "exit_plan_mode":
