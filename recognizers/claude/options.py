@@ -120,7 +120,9 @@ def _pointed(rows: Sequence[Row]) -> Choices:
         return Choices()
 
     def aligned(row: Row) -> bool:
-        return row.indent >= pointer.end() and bool(row.text) and not row.lead.faint
+        # In 256 colours, a theme's ordinary text may be grey too.
+        is_a_label = not row.lead.faint or row.lead == rows[y][pointer.end()].style
+        return row.indent >= pointer.end() and bool(row.text) and is_a_label
 
     if _BUTTON.match(rows[y].text) or _CHECKBOX.match(rows[y].text, pointer.end()):
         return _ticked(rows, y)
