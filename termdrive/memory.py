@@ -25,10 +25,22 @@ class Fork:
 
 
 @dataclass(frozen=True)
+class Worktree:
+    """One that termdrive made."""
+
+    path: str
+    branch: str
+    repository: str
+    commit: str
+    """Where the branch began."""
+
+
+@dataclass(frozen=True)
 class Memory:
     unnamed: bool = False
     opening: list[str] = field(default_factory=list)
     """Arguments of the agent's that have yet to have their one effect."""
+    worktree: Worktree | None = None
 
     # The last run
     host: str | None = None

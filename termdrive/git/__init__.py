@@ -1,0 +1,1 @@
+"""Worktrees and diffs, through git itself."""
