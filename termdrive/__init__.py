@@ -1,10 +1,10 @@
 """Drive a coding agent's terminal UI while a person is typing in it."""
 
-from termdrive.api.entry import adopt, connect, run, start
+from termdrive.api.entry import adopt, connect, events, run, start, watch
 from termdrive.api.life import ls
 from termdrive.api.message import Message
 from termdrive.api.options import LaunchOptions
-from termdrive.api.session import Session
+from termdrive.api.session import Session, wait_any
 from termdrive.errors import (
     DeliveryUnknown,
     NeedsInput,
@@ -25,6 +25,7 @@ from termdrive.values import (
     Dialog,
     Effect,
     Entry,
+    Frame,
     Model,
     Outcome,
     Reason,
@@ -45,6 +46,7 @@ __all__ = [
     "Dialog",
     "Effect",
     "Entry",
+    "Frame",
     "LaunchOptions",
     "Message",
     "Model",
@@ -66,7 +68,10 @@ __all__ = [
     "UsageError",
     "adopt",
     "connect",
+    "events",
     "ls",
     "run",
     "start",
+    "wait_any",
+    "watch",
 ]

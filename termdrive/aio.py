@@ -7,23 +7,38 @@ the session; any other request runs to its end, so that it is never half made.
 import asyncio
 import contextvars
 import functools
+import inspect
 import threading
-from collections.abc import AsyncIterator, Callable, Coroutine
+from collections.abc import AsyncIterator, Callable, Coroutine, Iterable, Iterator
 from concurrent.futures import Future
 from contextlib import suppress
 from itertools import islice
 from typing import Any, Concatenate, ParamSpec, Self, TypeVar
 
 import termdrive
-from termdrive import Delivery, Reason, Receipt
+from termdrive import Delivery, Dialog, Entry, Reason, Receipt, Reply, Status
+from termdrive.api.link import Deadline
 from termdrive.sessions.channel import Abandoned, Waits
 from termdrive.values import Json
 
-__all__ = ["Message", "Session", "adopt", "connect", "ls", "run", "start"]
+__all__ = [
+    "Message",
+    "Session",
+    "adopt",
+    "connect",
+    "events",
+    "ls",
+    "run",
+    "start",
+    "wait_any",
+    "watch",
+]
 
 P = ParamSpec("P")
 T = TypeVar("T")
 R = TypeVar("R")
+
+OnDialog = Callable[[Dialog], Any]
 
 _EVENTS_AT_ONCE = 500
 
@@ -80,8 +95,41 @@ def _method(
     return _giving(method, lambda value: value)
 
 
+async def _iterated(blocking: Iterator[T]) -> AsyncIterator[T]:
+    """Each step on a thread. A generator is closed only once none is running."""
+    end, stepping = object(), threading.Lock()
+
+    def step() -> Any:
+        with stepping:
+            return next(blocking, end)
+
+    def close() -> None:
+        with stepping:
+            getattr(blocking, "close", lambda: None)()
+
+    try:
+        while (item := await _in_thread(step)) is not end:
+            yield item
+    finally:
+        threading.Thread(target=close, daemon=True).start()
+
+
 def _discard(session: termdrive.Session) -> None:
     session.remove(force=True)
+
+
+def _from_a_thread(on_dialog: OnDialog | None) -> Callable[[Dialog], Any] | None:
+    """It runs on the caller's loop, and may be a coroutine function."""
+    if on_dialog is None:
+        return None
+    loop, caller = asyncio.get_running_loop(), asyncio.current_task()
+
+    async def call(dialog: Dialog) -> Any:
+        choice = on_dialog(dialog)
+        choice = await choice if inspect.isawaitable(choice) else choice
+        return None if caller and (caller.done() or caller.cancelling()) else choice
+
+    return lambda dialog: asyncio.run_coroutine_threadsafe(call(dialog), loop).result()
 
 
 class Message:
@@ -112,7 +160,19 @@ class Message:
         self.blocking.check()
         return self
 
-    wait = _method(termdrive.Message.wait)
+    async def wait(
+        self,
+        timeout: float | Deadline | None = None,
+        keep: bool = False,
+        on_dialog: OnDialog | None = None,
+    ) -> Reply:
+        answer = _from_a_thread(on_dialog)
+        return await _in_thread(lambda: self.blocking.wait(timeout, keep, answer))
+
+    def reply(self) -> Reply:
+        return self.blocking.reply()
+
+    edit = _giving(termdrive.Message.edit, lambda message: Message(message))
     refresh = _giving(termdrive.Message.refresh, lambda message: Message(message))
     tally = _giving(termdrive.Message.tally, lambda message: Message(message))
     cancel = _giving(termdrive.Message.cancel, lambda message: Message(message))
@@ -141,10 +201,27 @@ class Session:
                 yield event
             after = events[-1]["seq"]
 
+    def follow(
+        self, limit: int | None = None, timeout: float | None = None
+    ) -> AsyncIterator[Entry]:
+        return _iterated(self.blocking.follow(limit, timeout))
+
+    async def ask(
+        self,
+        text: str,
+        when: str = "queue",
+        timeout: float | None = None,
+        *,
+        on_dialog: OnDialog | None = None,
+    ) -> Reply:
+        answer = _from_a_thread(on_dialog)
+        return await _in_thread(lambda: self.blocking.ask(text, when, timeout, on_dialog=answer))
+
     send = _giving(termdrive.Session.send, Message)
     message = _giving(termdrive.Session.message, Message)
     fork = _giving(termdrive.Session.fork, lambda child: Session(child), _discard)
-    ask = _method(termdrive.Session.ask)
+    reply = _method(termdrive.Session.reply)
+    frame = _method(termdrive.Session.frame)
     wait = _method(termdrive.Session.wait)
     status = _method(termdrive.Session.status)
     screen = _method(termdrive.Session.screen)
@@ -173,3 +250,22 @@ adopt = _function(termdrive.adopt, Session, _discard)
 run = _function(termdrive.run, Message, lambda _: None)
 connect = _function(termdrive.connect, Session)
 ls = _function(termdrive.ls, lambda statuses: statuses)
+
+
+async def wait_any(sessions: Iterable[Session], timeout: float | None = None) -> Session:
+    ours = {session.blocking: session for session in sessions}
+    return ours[await _in_thread(lambda: termdrive.wait_any(ours, timeout))]
+
+
+def events(follow: bool = False, timeout: float | None = None) -> AsyncIterator[Json]:
+    return _iterated(termdrive.events(follow, timeout))
+
+
+def watch() -> AsyncIterator[dict[str, Status | None]]:
+    """The changes of `termdrive.watch`, as they come."""
+
+    def changes() -> Iterator[dict[str, Status | None]]:
+        with termdrive.watch() as watching:
+            yield from watching
+
+    return _iterated(changes())

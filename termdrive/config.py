@@ -49,6 +49,7 @@ class Config:
     live_controls: bool = True
     opencode: str = "auto"
     replay_budget: int = 24_000
+    notify: list[str] = field(default_factory=list)
     profiles: dict[str, Profile] = field(default_factory=dict)
 
     def profile(self, name: str | None) -> Profile:

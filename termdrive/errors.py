@@ -2,6 +2,9 @@
 
 from typing import Any, ClassVar
 
+from termdrive.codec import decode
+from termdrive.values import Dialog
+
 
 class TermdriveError(Exception):
     """The base of them all. `exit_code` is what the command line exits with."""
@@ -36,6 +39,10 @@ class NeedsInput(TermdriveError):
     """A dialog needs an answer before anything else can happen."""
 
     exit_code = 3
+
+    @property
+    def dialog(self) -> Dialog:
+        return decode(Dialog, (self.data or {})["dialog"])
 
 
 class TimedOut(TermdriveError):

@@ -42,6 +42,10 @@ class Home:
     def failed_runs(self) -> Path:
         return self.private / "failed"
 
+    @property
+    def bells(self) -> Path:
+        return self.private / "bells"
+
     def session(self, key: int) -> Path:
         return self.private / "sessions" / str(key)
 

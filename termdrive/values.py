@@ -63,11 +63,23 @@ class Reason(StrEnum):
     WITHDRAWN = "withdrawn"
     EXPIRED = "expired"
 
+    @property
+    def in_plain_words(self) -> str:
+        """For a dashboard or a page, which has buttons in place of commands."""
+        return _PLAIN_WORDS.get(self) or _EXPLANATIONS[self].partition(";")[0]
+
     def explain(self, name: str, message: str = "ID") -> str:
         """What it means and the way out, for the session `name`."""
         return _EXPLANATIONS[self].format(name=name, id=message)
 
 
+_PLAIN_WORDS = {
+    Reason.BUSY: "waiting for the turn to end",
+    Reason.DIALOG: "waiting for the dialog to be answered",
+    Reason.USAGE_LIMIT: "waiting for a usage limit to reset",
+    Reason.UNBOUND_KEY: "Claude's keybindings have no key that submits",
+    Reason.LEFTOVER: "earlier text would not clear from the terminal",
+}
 _RETRY = "look at `termdrive transcript {name}`, and `termdrive retry {name} {id}` sends it again"
 _EXPLANATIONS = {
     Reason.FOREIGN_DRAFT: "a draft in the terminal is blocking delivery; send or erase it in "
@@ -106,6 +118,11 @@ class Usage:
     cost_usd: float | None = None
     """Only where the agent reports one."""
 
+    @property
+    def tokens(self) -> int:
+        cached = self.cache_read_tokens + self.cache_write_tokens
+        return self.input_tokens + self.output_tokens + cached
+
 
 @dataclass(frozen=True)
 class DeniedTool:
@@ -135,14 +152,18 @@ class Receipt:
     conversation: str | None = None
     usage: Usage | None = None
     denied_tools: list[DeniedTool] | None = None
-    """These three are filled in by `run` and `Message.tally`, and count subagents too."""
+    """These three are filled in by a wait for the reply, or by `tally`. Subagents count too."""
 
 
 @dataclass(frozen=True)
 class Reply:
     id: str
-    """The id of the message that this answers."""
+    """The id of the message that this answers, or of the entry that a person typed."""
     text: str
+    usage: Usage | None = field(default=None, compare=False)
+
+
+_TEXT_ROWS = ("Type something", "Tell Claude what")
 
 
 @dataclass(frozen=True)
@@ -165,6 +186,13 @@ class Dialog:
     def __post_init__(self) -> None:
         missing = [""] * (len(self.options) - len(self.descriptions))
         object.__setattr__(self, "descriptions", [*self.descriptions, *missing])
+
+    @property
+    def choices(self) -> list[tuple[str, str]]:
+        """Each label that answers by itself, with its description. A terminal also lists its row
+        for free text among the options."""
+        pairs = zip(self.options, self.descriptions, strict=True)
+        return [pair for pair in pairs if not (self.free_text and pair[0].startswith(_TEXT_ROWS))]
 
     def describe(self, session: str | None) -> str:
         """In words, and with the command that answers it if `session` is named."""
@@ -238,6 +266,22 @@ class Status:
     """It was given no name, ended cleanly, and holds no message or draft."""
     last_event: int = 0
     """Follow `events` after this number to miss nothing from now on."""
+    usage: Usage = Usage()
+    """Of all of its runs. What a fork has inherited is its parent's."""
+    last_line: str = ""
+    created_at: float = 0.0
+    worktree: str | None = None
+    """The folder of the one that termdrive made for it."""
+
+
+@dataclass(frozen=True)
+class Frame:
+    """A screen in colour. Each row is its runs of text, with the parts of their style that are
+    set: `fg` and `bg`, as a palette's index or red, green and blue, and flags such as `bold`."""
+
+    digest: int
+    columns: int
+    rows: list[list[tuple[str, Json]]]
 
 
 @dataclass(frozen=True)

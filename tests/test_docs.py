@@ -18,6 +18,8 @@ PAGES = [*ROOT.glob("*.md"), *sorted(ROOT.glob("docs/*.md"))]
 
 
 def examples(page):
+    if page.name == "fleets.md":  # Its recipes need more agents: see fleet/test_recipe.py.
+        return []
     return re.findall(r"^```(sh|python|toml)\n(.*?)^```", page.read_text("utf-8"), re.S | re.M)
 
 

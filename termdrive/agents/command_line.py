@@ -1,7 +1,7 @@
 """Takes an agent's own command line apart as the agent would, to see what it asks for."""
 
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple, Protocol
 
@@ -58,13 +58,17 @@ class Grammar:
         self.commands = frozenset(commands.split())
 
     def parse(
-        self, words: Sequence[str], ask_for_help: Callable[[], str] = str, ours: Sequence[str] = ()
+        self,
+        words: Sequence[str],
+        ask_for_help: Callable[[], str] = str,
+        ours: Mapping[str, str] | None = None,
     ) -> list[Part]:
         """A later release has more options and commands, so in doubt its `--help` decides.
 
-        `ours` are further options, each with one value.
+        `ours` are further options, each with what it takes.
         """
-        takes, parts, rest = self.takes | dict.fromkeys(ours, "<>"), list[Part](), list(words)
+        ours = ours or {}
+        takes, parts, rest = {**self.takes, **ours}, list[Part](), list(words)
         while rest:
             word = rest.pop(0)
             if word == "--":

@@ -122,6 +122,8 @@ class Context:
 class Archive:
     """What can be done with an agent's conversation while no runner has it."""
 
+    forks_across_folders = True
+
     def read_into(self, recorder: Recorder, memory: Memory) -> None:
         """From the agent's own files."""
 
@@ -209,9 +211,6 @@ class Agent(ABC):
     async def clear(self, draft: str) -> str:
         """Discard the draft if it still is `draft`, and return its exact text."""
         self._lacks("clear a draft, which never blocks its messages")
-
-    async def diff(self) -> list[Json]:
-        self._lacks("show a diff", "use `git diff`")
 
     async def rollback(self, entry: Entry, files: bool) -> None:
         self._lacks("roll back", "branch with `termdrive fork NAME --at ID` instead")

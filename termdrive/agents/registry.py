@@ -27,7 +27,6 @@ class Capability(StrEnum):
     CONTROLS = auto()
     COMMANDS = auto()
     COMPACT = auto()
-    DIFF = auto()
     ROLLBACK = auto()
     REWIND_FILES = auto()
     HANDOFF = auto()
@@ -109,7 +108,7 @@ _BUILT_IN = (
             "server": _runtime(
                 "opencode.agent:OpenCode",
                 "opencode.archive:ServerArchive",
-                "steer permissions questions controls commands compact diff handoff tui",
+                "steer permissions questions controls commands compact handoff tui",
             ),
             "acp": _runtime(
                 "opencode.acp:AcpOpenCode",

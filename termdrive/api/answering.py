@@ -2,7 +2,9 @@
 
 import os
 import shlex
+from collections.abc import Mapping
 from dataclasses import asdict
+from typing import Any
 
 from termdrive import config
 from termdrive.agents.choices import require_one, require_option
@@ -35,6 +37,19 @@ def answer(
         config.load(link.home.config)  # A file that we cannot read is not ours to rewrite.
         config.remember(link.home.config, *policy)
     return status
+
+
+def answer_unless_closed(link: Link, dialog: Dialog, choice: Any) -> None:
+    """`choice` is what an `on_dialog` returned. A person may have answered meanwhile."""
+    given = choice if isinstance(choice, Mapping) else {"options": choice}
+    options = given.get("options", [])
+    options = [options] if isinstance(options, str | int) else options
+    try:
+        answer(link, list(map(str, options)), given.get("text"), dialog.id, remember=False)
+    except TermdriveError:
+        shown = link.call(GetStatus()).dialog
+        if shown and shown.id == dialog.id:
+            raise
 
 
 def refuse_own_tools(link: Link, action: str) -> None:

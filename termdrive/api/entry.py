@@ -1,8 +1,8 @@
-"""The ways to a session: `start`, `run`, `adopt` and `connect`."""
+"""The ways to a session, and to all of them at once."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Unpack
+from typing import TYPE_CHECKING, Unpack
 
 from termdrive.api.link import Deadline, Link
 from termdrive.api.message import Message
@@ -11,6 +11,9 @@ from termdrive.api.session import Session
 from termdrive.home import Home
 from termdrive.sessions.store import Store
 from termdrive.values import Json
+
+if TYPE_CHECKING:
+    from termdrive.api.watching import Watch
 
 
 def start(agent: str, **options: Unpack[LaunchOptions]) -> Session:
@@ -66,3 +69,18 @@ def connect(name: str | None = None) -> Session:
     with Store(Home.find()) as store:
         stored = session_here(store) if name is None else store.named(name)
     return Session(Link(store.home, stored.key, stored.name))
+
+
+def watch() -> "Watch":
+    """Hears of each change to any session's status, with no polling. Use it in a `with` block."""
+    from termdrive.api.watching import Watch
+
+    return Watch()
+
+
+def events(follow: bool = False, timeout: float | None = None) -> Iterator[Json]:
+    """Those of every session, each with its `name`. Following takes in sessions that start
+    later, and ends only after `timeout` s of quiet."""
+    from termdrive.api import watching
+
+    return watching.events(follow, timeout)

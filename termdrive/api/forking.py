@@ -1,5 +1,6 @@
 """Branches a conversation into a new session."""
 
+import itertools
 import math
 import re
 from dataclasses import asdict, dataclass, replace
@@ -63,7 +64,8 @@ def plan(link: Link, at: str | None, agent: str | None, options: LaunchOptions) 
         inherited = history.up_to(until, as_of=as_of)
         kept = _seen(inherited)
         later = [] if at is None else _seen(history.page()[len(inherited) :])
-        order = _specify(parent, (agent or parent.spec.agent).lower(), options)
+        titles = {other.spec.title for other in store.sessions()}
+        order = _specify(parent, (agent or parent.spec.agent).lower(), options, titles)
         spec = order.spec
         native = Memory() if spec.agent == parent.spec.agent else None
         if kept and native:
@@ -71,7 +73,9 @@ def plan(link: Link, at: str | None, agent: str | None, options: LaunchOptions) 
             following = next(iter(later), None)
             if following is None and source.key != parent.key:
                 following = Entry("", "user", "")  # The ancestor may have gone on since.
-            can = as_of == math.inf and agents.archive(spec).can_fork(kept[-1], following)
+            archive = agents.archive(spec)
+            can = as_of == math.inf and archive.can_fork(kept[-1], following)
+            can &= archive.forks_across_folders or not options.get("worktree")
             cut = Fork(asdict(source.memory), kept[-1].id, exact)
             native = Memory(fork=cut) if can and source.spec.agent == spec.agent else None
     return Plan(parent, order, until, as_of, kept, draft, native)
@@ -81,7 +85,9 @@ def _seen(entries: list[Entry]) -> list[Entry]:
     return [entry for entry in entries if entry.role != "notice" and not entry.historical]
 
 
-def _specify(parent: StoredSession, agent: str, options: LaunchOptions) -> Order:
+def _specify(
+    parent: StoredSession, agent: str, options: LaunchOptions, titles: set[str | None]
+) -> Order:
     spec = parent.spec
     inherited = {key: getattr(spec, key) for key in _FOR_ANY_AGENT}
     # Another agent's own policy could be laxer than the parent's.
@@ -91,13 +97,15 @@ def _specify(parent: StoredSession, agent: str, options: LaunchOptions) -> Order
         if options.get("runtime") not in (None, spec.runtime):
             for key in ("host", "server_url", "thinking_budget", "sdk_options"):
                 del inherited[key]
-    own = {"cwd": parent.folder, "title": _title(spec.title or parent.name)}
+    own = {"cwd": parent.folder, "title": _title(spec.title or parent.name, titles)}
     return specify(agent, options, inherited | own)
 
 
-def _title(parents: str) -> str:
+def _title(parents: str, taken: set[str | None]) -> str:
     numbered = re.fullmatch(r"(.*) \(fork (\d{1,9})\)", parents, re.S)
-    return f"{numbered[1]} (fork {int(numbered[2]) + 1})" if numbered else f"{parents} (fork 1)"
+    stem, last = (numbered[1], int(numbered[2])) if numbered else (parents, 0)
+    titles = (f"{stem} (fork {number})" for number in itertools.count(last + 1))
+    return next(title for title in titles if title not in taken)
 
 
 def fork(link: Link, chosen: Plan, strategy: str, summary: bool, options: LaunchOptions) -> Link:
@@ -166,5 +174,7 @@ def _launch(
         memory, parent=parent.name, strategy=strategy, draft=chosen.draft, program=program
     )
     memory = replace(memory, opening=chosen.order.asked.opening if options.get("args") else [])
+    if chosen.spec.cwd == parent.folder:  # Whichever is removed last takes it along.
+        memory = replace(memory, worktree=parent.memory.worktree)
     lineage = (parent.key, chosen.until)
     return launch(chosen.spec, options, memory=memory, parent=lineage, prepare=introduce)

@@ -54,6 +54,9 @@ def _in_its_words(agent: str, options: LaunchOptions, cause: str) -> list[str]:
             or (key == "trust" and value != "reject")
         ):
             continue
+        if key == "worktree" and "--worktree" in own.GRAMMAR.takes:
+            words.append("--worktree" if value is True else f"--worktree={value}")
+            continue
         if key not in own.FLAGS:
             raise UsageError(
                 f"With {cause}, {agent} runs by itself and would ignore {key.replace('_', '-')}; "

@@ -3,8 +3,10 @@
 import itertools
 import os
 import re
+import threading
 import unicodedata
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 
 from termdrive.api import life
@@ -13,7 +15,8 @@ from termdrive.api.message import new_id
 from termdrive.api.options import LaunchOptions, Order
 from termdrive.errors import TermdriveError
 from termdrive.home import Home
-from termdrive.memory import Memory
+from termdrive.memory import Memory, Worktree
+from termdrive.sessions.status import git_folder
 from termdrive.sessions.store import Store, StoredSession
 from termdrive.spec import Spec, check_name, check_prompt
 from termdrive.values import Receipt
@@ -62,18 +65,61 @@ def launch(
         if name is not None:
             store.require_free(check_name(name))
         ready = lifecycle.Launch(store, spec, env, life.warn, memory.program, window)
-        with store.transaction():
-            stored = store.create(name or free_name(store, spec), spec, memory, parent)
-        try:
-            prepare(store, stored)
-            ready.start(stored, life.START_SECONDS if timeout is None else timeout, owned)
-        except BaseException as error:
+        with _worktree(store, spec, options, carry=parent is not None) as made:
+            if made:
+                spec, memory = replace(spec, cwd=made[1]), replace(memory, worktree=made[0])
+            with store.transaction():
+                name = name or free_name(store, spec, made and os.path.basename(made[0].path))
+                stored = store.create(name, spec, memory, parent)
+            noting = _note_baseline(store, stored)
             try:
-                on_failure(store, stored, error)
-            finally:
-                lifecycle.remove(store, stored.key)
-            raise
+                prepare(store, stored)
+                ready.start(stored, life.START_SECONDS if timeout is None else timeout, owned)
+            except BaseException as error:
+                try:
+                    on_failure(store, stored, error)
+                finally:
+                    noting.join()
+                    lifecycle.remove(store, stored.key)
+                raise
+        if not window:
+            noting.join()
     return Link(store.home, stored.key, stored.name)
+
+
+@contextmanager
+def _worktree(
+    store: Store, spec: Spec, options: LaunchOptions, carry: bool
+) -> Iterator[tuple[Worktree, str] | None]:
+    """With the session's folder in it. It goes again if the session does not start."""
+    if not (branch := options.get("worktree")):
+        yield None
+        return
+    from termdrive.git import worktrees
+
+    with worktrees.one_at_a_time(store.home.private):
+        name = options.get("name") or free_name(store, spec)
+        made = worktrees.make(spec.cwd, None if branch is True else branch, name, carry)
+    try:
+        yield made
+    except BaseException:
+        with worktrees.one_at_a_time(store.home.private):
+            worktrees.discard(made[0])
+        raise
+
+
+def _note_baseline(store: Store, stored: StoredSession) -> threading.Thread:
+    """While the agent starts. Nobody can ask an unnamed run for its diff afterwards."""
+
+    def note() -> None:
+        if not (stored.spec.unattended and stored.memory.unnamed) and git_folder(stored.spec.cwd):
+            from termdrive.git.changes import note_baseline
+
+            note_baseline(stored.spec.cwd, store.home.session(stored.key))
+
+    noting = threading.Thread(target=note)
+    noting.start()
+    return noting
 
 
 def free_name(store: Store, spec: Spec, wanted: str | None = None) -> str:
@@ -82,7 +128,7 @@ def free_name(store: Store, spec: Spec, wanted: str | None = None) -> str:
         "ascii", "ignore"
     )
     stem = re.sub(r"[^\w.-]+", "-", plain.decode()).strip("._-")[:_LONGEST_STEM] or spec.agent
-    if spec.unattended:
+    if spec.unattended and not wanted:
         stem = f"{stem}-run-{os.urandom(3).hex()}"
     names = (stem if number == 1 else f"{stem}-{number}" for number in itertools.count(1))
     return next(name for name in names if store.is_free(name))

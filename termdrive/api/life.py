@@ -119,12 +119,5 @@ def resume(
     return status(link)
 
 
-def remove(link: Link) -> None:
-    from termdrive.sessions import lifecycle
-
-    with link.opened() as (store, stored):
-        lifecycle.remove(store, stored.key)
-
-
 def warn(text: str) -> None:
     print(text, file=sys.stderr)

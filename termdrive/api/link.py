@@ -11,6 +11,7 @@ from termdrive.sessions.channel import Channel
 from termdrive.sessions.requests import Request
 from termdrive.sessions.status import stored_status
 from termdrive.sessions.store import Store, StoredSession, StoreError
+from termdrive.sessions.summary import Summary, summarise
 from termdrive.values import Delivery, Reason, Receipt, State, Status
 
 T = TypeVar("T")
@@ -61,8 +62,8 @@ def status_without_runner(store: Store, stored: StoredSession) -> Status:
     try:
         pending = [m for m in store.open_messages(stored.key) if m.state is not Delivery.ACCEPTED]
     except StoreError as error:
-        return replace(stored_status(stored, []), error=str(error))
-    status = stored_status(stored, [at_rest(message) for message in pending])
+        return replace(stored_status(stored, [], Summary()), error=str(error))
+    status = stored_status(stored, list(map(at_rest, pending)), summarise(store, stored.key))
     status = replace(status, last_event=store.last_event(stored.key))
     if stored.run and not stored.run.port:
         from termdrive.sessions.lifecycle import is_live

@@ -1,23 +1,37 @@
 """A message that was sent, and waiting for its reply."""
 
 import os
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict
 
 from termdrive.api import life
 from termdrive.api.link import Deadline, Link, at_rest
-from termdrive.core.message import is_open, require, withdraw
+from termdrive.core.message import is_open, require, reword, withdraw
 from termdrive.errors import (
     DeliveryUnknown,
+    NeedsInput,
     SessionExited,
     TermdriveError,
     TimedOut,
     TurnFailed,
     UsageError,
 )
-from termdrive.sessions.requests import AwaitReply, Cancel, GetMessage, Retry, Send, SendCommand
+from termdrive.sessions.requests import (
+    AwaitReply,
+    Cancel,
+    Edit,
+    GetMessage,
+    Request,
+    Retry,
+    Send,
+    SendCommand,
+)
 from termdrive.sessions.status import needs_input
 from termdrive.spec import check_prompt, one_of
-from termdrive.values import Delivery, Outcome, Reason, Receipt, Reply, When
+from termdrive.values import Delivery, Dialog, Outcome, Reason, Receipt, Reply, When
+
+OnDialog = Callable[[Dialog], str | int | Sequence[str | int] | Mapping[str, object] | None]
+"""Returns an option, several, or a dict with `options` and `text`."""
 
 
 class Message:
@@ -50,15 +64,34 @@ class Message:
         self.receipt = find(self._link, self.id)
         return self
 
-    def wait(self, timeout: float | Deadline | None = None, keep: bool = False) -> Reply:
-        """The reply to this very message. A timeout cancels it if still held, unless `keep`."""
+    def wait(
+        self,
+        timeout: float | Deadline | None = None,
+        keep: bool = False,
+        on_dialog: OnDialog | None = None,
+    ) -> Reply:
+        """The reply to this very message. A timeout cancels it if still held, unless `keep`.
+
+        `on_dialog` gets each dialog on the way, and returns its answer, or None to raise.
+        """
         deadline = timeout if isinstance(timeout, Deadline) else Deadline(timeout)
+        while True:
+            try:
+                return self._wait(deadline, keep)
+            except NeedsInput as asking:
+                if on_dialog is None or (choice := on_dialog(asking.dialog)) is None:
+                    raise
+                from termdrive.api.answering import answer_unless_closed
+
+                answer_unless_closed(self._link, asking.dialog, choice)
+
+    def _wait(self, deadline: Deadline, keep: bool) -> Reply:
         try:
             result = self._link.call(AwaitReply(self.id, deadline.left, keep))
         except SessionExited:
             if is_open(self.refresh().receipt):
                 raise
-            return self._reply()
+            return self.tally().reply()
         self.receipt = result.receipt
         if result.timed_out:
             text = f"No reply after {deadline.timeout:g} s; {self._fate()}."
@@ -67,7 +100,7 @@ class Message:
             data = asdict(self.receipt) | {"dialog": asdict(result.dialog)}
             note = f"; {self.id} stays held until then" if self.state is Delivery.HELD else ""
             raise needs_input(self._link.name, result.dialog, data, note)
-        return self._reply()
+        return self.reply()
 
     def tally(self) -> "Message":
         """Fill in the receipt's `usage`, `denied_tools` and `conversation`."""
@@ -81,13 +114,20 @@ class Message:
 
     def cancel(self) -> "Message":
         """Withdraw it, if it has not been written."""
+        return self._change(Cancel(self.id), withdraw)
+
+    def edit(self, text: str) -> "Message":
+        """Give a held message another text. It keeps its place in the queue."""
+        return self._change(Edit(self.id, check_prompt(text)), lambda held: reword(held, text))
+
+    def _change(self, request: Request[Receipt], move: Callable[[Receipt], Receipt]) -> "Message":
         try:
-            self.receipt = self._link.call(Cancel(self.id))
+            self.receipt = self._link.call(request)
         except SessionExited:
             with self._link.opened() as (store, stored), store.transaction():
-                message = require(store.message(stored.key, self.id), self.id)
-                self.receipt = withdraw(message)
-                store.put_message(stored.key, self.receipt)
+                self.receipt = move(require(store.message(stored.key, self.id), self.id))
+                store.reword(stored.key, self.receipt)
+                store.announce()
         return self
 
     def retry(self) -> "Message":
@@ -111,7 +151,8 @@ class Message:
         """The reason in words, with the way out."""
         return self.reason and self.reason.explain(self._link.name, self.id)
 
-    def _reply(self) -> Reply:
+    def reply(self) -> Reply:
+        """As the receipt has it. Raises if there is none."""
         receipt = self.check().receipt
         if receipt.state is Delivery.HELD:
             raise TurnFailed(f"Message {self.id} stays held: {self.explanation}.", asdict(receipt))
@@ -119,7 +160,9 @@ class Message:
             raise TurnFailed("The turn was interrupted before it had a reply.", asdict(receipt))
         if receipt.outcome is Outcome.FAILED:
             raise TurnFailed(f"The turn failed: {receipt.reply}", asdict(receipt))
-        return Reply(self.id, receipt.reply or "")
+        if receipt.outcome is None:
+            raise TermdriveError(f"Message {self.id} has no reply yet; --wait waits for it.")
+        return Reply(self.id, receipt.reply or "", receipt.usage)
 
     def _fate(self) -> str:
         if self.state is Delivery.CANCELLED:

@@ -31,6 +31,8 @@ class LaunchOptions(TypedDict, total=False):
 
     name: str | None
     cwd: str | Path | None
+    worktree: str | bool | None
+    """A git worktree of its own, on a new branch of this name or, with True, of ours."""
     host: str | None
     runtime: str | None
     model: str | None

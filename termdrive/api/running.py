@@ -13,7 +13,7 @@ from termdrive.api.launching import first_memory, launch
 from termdrive.api.link import Deadline, Link
 from termdrive.api.message import Message, new_id, send, send_command
 from termdrive.api.options import LaunchOptions, specify
-from termdrive.codec import decode
+from termdrive.api.removing import remove
 from termdrive.errors import NeedsInput, SessionExited, TermdriveError, TimedOut, UsageError
 from termdrive.home import LOG
 from termdrive.sessions import artifacts, tallies
@@ -21,7 +21,7 @@ from termdrive.sessions.channel import Abandoned
 from termdrive.sessions.status import needs_input
 from termdrive.sessions.store import Store, StoredSession
 from termdrive.spec import check_prompt
-from termdrive.values import Delivery, Dialog, Json, Outcome, Receipt, Usage
+from termdrive.values import Delivery, Json, Outcome, Receipt, Usage
 
 _FLAG_FOR = {
     "trust": "Run again with --trust accept.",
@@ -116,8 +116,8 @@ class Run:
     def _explained(self, error: BaseException) -> BaseException:
         """The advice for a session that lives on does not hold here."""
         timeout = self._deadline.timeout
-        if isinstance(error, NeedsInput) and error.data:
-            dialog = decode(Dialog, error.data["dialog"])
+        if isinstance(error, NeedsInput):
+            dialog = error.dialog
             advice = _FLAG_FOR.get(dialog.kind, "Use `termdrive start`, and answer it.")
             text = f"A dialog needs an answer, so the run was stopped.\n{dialog.describe(None)}"
             return NeedsInput(f"{text}\n{advice}", {"dialog": asdict(dialog)})
@@ -156,8 +156,8 @@ class Run:
             with link.opened() as (store, stored):
                 self._keep(store, stored, error)
         finally:
-            if not self._options.get("name"):
-                life.remove(link)
+            if not self._options.get("name") and (kept := remove(link)):
+                life.warn(kept)
 
     def _keep(self, store: Store, stored: StoredSession, error: BaseException | None) -> None:
         self._receipt = tallies.fill_in(store, stored.key, self._receipt, self._tallied)
@@ -166,6 +166,8 @@ class Run:
         self.result = (
             asdict(self._receipt) | {"error": cause} | ({"dialog": dialog} if dialog else {})
         )
+        if worktree := stored.memory.worktree:
+            self.result |= {"worktree": worktree.path, "branch": worktree.branch}
         folder = self._folder
         if error and not isinstance(error, Abandoned):
             folder = folder or artifacts.folder_for_a_failure(store.home.failed_runs, stored.name)

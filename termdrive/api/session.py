@@ -1,21 +1,29 @@
 """A session, as a program sees it."""
 
 import sys
-from collections.abc import Iterator, Mapping
-from dataclasses import asdict
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Self, Unpack
 
 from termdrive.api import life
-from termdrive.api.link import Deadline, Link, with_terminal
-from termdrive.api.message import Message, check_command, find, send, send_command
+from termdrive.api.link import Deadline, Link
+from termdrive.api.message import Message, OnDialog, check_command, find, send, send_command
 from termdrive.api.options import LaunchOptions
-from termdrive.errors import TermdriveError, TimedOut, TurnFailed, UsageError
+from termdrive.codec import decode
+from termdrive.errors import TermdriveError, UsageError
 from termdrive.sessions import requests
 from termdrive.sessions.history import History
-from termdrive.sessions.status import needs_input
 from termdrive.spec import MODES, find_choice
-from termdrive.values import PENDING, Control, Entry, Json, Model, Outcome, Reply, State, Status
+from termdrive.values import (
+    Control,
+    Entry,
+    Frame,
+    Json,
+    Model,
+    Reply,
+    State,
+    Status,
+)
 
 
 class Session:
@@ -51,31 +59,39 @@ class Session:
             self._refuse_own_tools()
         return send(self._link, text, when, id, _mode(mode), expire, timeout)
 
-    def ask(self, text: str, when: str = "queue", timeout: float | None = None) -> Reply:
-        """Send, and wait for the reply."""
+    def ask(
+        self,
+        text: str,
+        when: str = "queue",
+        timeout: float | None = None,
+        *,
+        on_dialog: OnDialog | None = None,
+    ) -> Reply:
+        """Send, and wait for the reply. `on_dialog` returns the answer to each dialog."""
         deadline = Deadline(timeout)
-        return self.send(text, when, timeout=timeout).wait(deadline)
+        return self.send(text, when, timeout=timeout).wait(deadline, on_dialog=on_dialog)
 
     def message(self, id: str) -> Message:
         return Message(self._link, find(self._link, id))
 
+    def reply(
+        self, id: str | None = None, wait: bool = False, timeout: float | None = None
+    ) -> Reply:
+        """The last reply, or that to the message `id`. With `wait`, once it has come."""
+        from termdrive.api.replies import last_reply
+
+        if id is not None:
+            message = self.message(id)
+            return message.wait(timeout, keep=True) if wait else message.tally().reply()
+        if wait and self.status().state is not State.EXITED:
+            self.wait(timeout)
+        return last_reply(self._link)
+
     def wait(self, timeout: float | None = None) -> Status:
         """Until the agent is idle with nothing pending. Raises if its last turn failed."""
-        result = self._link.call(requests.AwaitIdle(timeout))
-        status = with_terminal(result.status, self._link.load())
-        waiting = [message for message in status.pending if message.state in PENDING]
-        if result.done and status.last_outcome is Outcome.FAILED:
-            held = f" {len(waiting)} more are held; see `termdrive status`." if waiting else ""
-            raise TurnFailed(f"The last turn failed: {result.last_reply}{held}", asdict(status))
-        if result.done:
-            return status
-        if status.dialog and not status.dialog.overlay:
-            raise needs_input(self.name, status.dialog, asdict(status))
-        why = f" ({waiting[0].reason})" if waiting and waiting[0].reason else ""
-        raise TimedOut(
-            f"After {timeout:g} s it is {status.state}, with {len(waiting)} pending{why}.",
-            asdict(status),
-        )
+        from termdrive.api.waiting import wait
+
+        return wait(self._link, timeout)
 
     # Looking
 
@@ -84,6 +100,10 @@ class Session:
 
     def screen(self) -> str:
         return self._link.call(requests.GetScreen())
+
+    def frame(self, after: Frame | None = None, timeout: float | None = None) -> Frame:
+        """The screen in colour, once it differs from `after` or the time is up."""
+        return self._link.call(requests.AwaitFrame(after.digest if after else None, timeout))
 
     def record(self, path: str | Path) -> None:
         """Save the screen with its styles, and a `.json` beside it."""
@@ -101,6 +121,17 @@ class Session:
         with self._link.opened() as (store, stored):
             return History(store, stored.key).page(limit and min(limit, sys.maxsize), before)
 
+    def follow(self, limit: int | None = None, timeout: float | None = None) -> Iterator[Entry]:
+        """The transcript, and then each entry as it comes or changes, until `events` would end."""
+        after = self.status().last_event
+        past = {entry.id: entry for entry in self.transcript(limit)}
+        yield from past.values()
+        for event in self.events(after, follow=True, timeout=timeout):
+            entry = decode(Entry, event["entry"]) if event["type"] == "entry" else None
+            if entry and past.get(entry.id) != entry:
+                past[entry.id] = entry
+                yield entry
+
     def events(
         self, after: int = 0, follow: bool = False, timeout: float | None = None
     ) -> Iterator[Json]:
@@ -108,8 +139,11 @@ class Session:
         return life.events(self._link, after, follow, timeout)
 
     def diff(self) -> list[Json]:
-        """The files that the agent changed, each with its `file` and `patch`."""
-        return self._link.call(requests.GetDiff())
+        """What has changed since the session began, by git: each `file` with its `patch`."""
+        from termdrive.git.changes import changes
+
+        stored = self._link.load()
+        return changes(stored.folder, self._link.home.session(stored.key), stored.created_at)
 
     def models(self) -> list[Model]:
         return self._link.call(requests.GetModels())
@@ -203,7 +237,10 @@ class Session:
         """Reopen a stopped or crashed session on the same conversation, with its queue."""
         return life.resume(self._link, env, timeout)
 
-    def remove(self, force: bool = False) -> None:
+    def remove(self, force: bool = False) -> str | None:
+        """Returns what is kept of its worktree, where and why. `force` loses none of that."""
+        from termdrive.api.removing import remove
+
         status = None if force else self.status()
         if status and status.state is not State.EXITED:
             raise TermdriveError(f"{self.name!r} is running; stop it first, or use --force.")
@@ -211,7 +248,7 @@ class Session:
             raise TermdriveError(
                 f"{self.name!r} has pending messages; resume it, cancel them, or use --force."
             )
-        life.remove(self._link)
+        return remove(self._link)
 
     def fork(
         self,
@@ -245,3 +282,11 @@ class Session:
 
 def _mode(mode: str | None) -> str | None:
     return mode and (find_choice(mode, MODES) or mode)
+
+
+def wait_any(sessions: Iterable[Session], timeout: float | None = None) -> Session:
+    """The first that is done, needs input or has exited. Its `status` tells which."""
+    from termdrive.api.waiting import first_ready
+
+    sessions = list(sessions)
+    return sessions[first_ready([session._link for session in sessions], timeout)]

@@ -18,6 +18,7 @@ from termdrive.api.launching import first_memory, first_prompt, free_name, launc
 from termdrive.api.link import Link, status_without_runner
 from termdrive.api.message import Message, find, new_id, send
 from termdrive.api.options import LaunchOptions, Order, help_source, specify
+from termdrive.api.removing import remove
 from termdrive.errors import TermdriveError, UsageError
 from termdrive.home import Home
 from termdrive.sessions import lifecycle
@@ -27,9 +28,11 @@ from termdrive.spec import Spec, is_a_name
 from termdrive.values import Effect, Status
 
 _NOT_FLAGS = ("args", "env", "start_timeout")
-_OURS = [
-    f"--{key.replace('_', '-')}" for key in LaunchOptions.__annotations__ if key not in _NOT_FLAGS
-]
+_OURS = {
+    f"--{key.replace('_', '-')}": "[]" if key == "worktree" else "<>"
+    for key in LaunchOptions.__annotations__
+    if key not in _NOT_FLAGS
+}
 _SETTINGS = ("model", "effort", "mode")
 _KEPT = (*_SETTINGS, "title", "profile", "permissions", "questions", "server_url")
 
@@ -65,15 +68,24 @@ def stand_in(agent: str, words: Sequence[str]) -> Ending:
     if order.asked.conversation is not None and not (found or order.asked.opening):
         hand_over(agent, options, parts, "no such conversation")
     known = _session_with(agent, found, options.get("name"))
+    if found and options.get("worktree"):
+        raise UsageError("A conversation stays in its folder; use `termdrive fork --worktree`.")
     return _return_to(known, order, options) if known else _begin(order, options)
 
 
 def _take_apart(agent: str, words: Sequence[str]) -> tuple[LaunchOptions, list[Part]]:
     """A flag that both have is the agent's, which means the same by it, except for a profile."""
-    grammar, options = agents.arguments(agent).GRAMMAR, dict[str, Any]()
+    own = agents.arguments(agent)
+    grammar, options = own.GRAMMAR, dict[str, Any]()
     ours, parts = [flag for flag in _OURS if flag not in grammar.takes], list[Part]()
     for part in grammar.parse(words, help_source(agent, cast(LaunchOptions, options)), _OURS):
         is_ours = part.flag in ours
+        # The agent's own kind of worktree may be out of our reach.
+        if part.flag == "--worktree" and (is_ours or own.interpret([part]).out_of_reach):
+            is_a_prompt = len((part.value or "").split()) > 1
+            options["worktree"] = is_a_prompt or part.value or True
+            parts += [Part("", part.words[1:], part.value)] if is_a_prompt else []
+            continue
         if part.flag == "--profile" and not is_ours:
             is_ours = part.value in config.load(Home.find().config).profiles
         if not is_ours:
@@ -139,8 +151,13 @@ def _begin(order: Order, options: LaunchOptions) -> Ending:
         _withdraw(link, id)
         ending = ending._replace(status=life.status(link))
         if not (ending.status.pending or ending.status.conversation):
-            life.remove(link)
+            _remove(link)
     return ending
+
+
+def _remove(link: Link) -> None:
+    if kept := remove(link):
+        life.warn(kept)
 
 
 def _has_begun(link: Link, after: int) -> bool:
@@ -160,7 +177,7 @@ def _forget_those_quit(order: Order) -> None:
             was_quit = stored.memory.foreground and stored.memory.exit_status == 0
             is_here = was_quit and is_in(stored, order.spec.cwd)
             if is_here and status_without_runner(store, stored).finished:
-                lifecycle.remove(store, stored.key)
+                _remove(Link(store.home, stored.key, stored.name))
 
 
 def _return_to(known: StoredSession, order: Order, options: LaunchOptions) -> Ending:

@@ -46,6 +46,7 @@ def run(arguments: list[str]) -> int:
     first = arguments[0]
     known = table.is_a_command(first)
     app = build(first if known and "_TERMDRIVE_COMPLETE" not in os.environ else None)
+    arguments = _with_a_branch(arguments) if first in ("start", "run", "fork") else arguments
     try:
         return int(app(arguments, prog_name="termdrive", standalone_mode=False) or 0)
     except typer.Abort:
@@ -58,3 +59,21 @@ def run(arguments: list[str]) -> int:
         if mistake.startswith("No such option") and first in _AFTER_DASHES:
             mistake += f"; put -- before {_AFTER_DASHES[first]}"
         raise UsageError(f"{mistake}; see `{command} --help`.") from None
+
+
+def _with_a_branch(words: list[str]) -> list[str]:
+    """typer has no option whose value may be left out, so a lone `--worktree` gets an empty one.
+    A flag, a prompt of several words and the agent that is yet to be named are no branches."""
+    ours = words[: words.index("--")] if "--" in words else words
+    if "--worktree" not in ours:
+        return words
+    place = ours.index("--worktree")
+    following = "".join(ours[place + 1 : place + 2])
+    has_agent = (
+        words[0] == "fork"
+        or not table.is_an_agent(following)
+        or any(map(table.is_an_agent, ours[1:place]))
+    )
+    if has_agent and len(following.split()) == 1 and not following.startswith("-"):
+        return words
+    return [*words[:place], "--worktree=", *words[place + 1 :]]

@@ -8,9 +8,9 @@ from typer.core import TyperCommand, TyperGroup
 from termdrive.cli.table import agents
 
 _GROUPS = {
-    "Work": "{agents} attach detach",
+    "Work": "{agents} ui attach detach",
     "Start and end": "run start adopt fork resume stop rm",
-    "Send and answer": "send wait answer interrupt cancel retry clear",
+    "Send and answer": "send wait reply answer interrupt cancel retry clear",
     "Look": "ls status transcript screen events diff",
     "Change": "set models command compact rollback",
     "Serve and move": "serve mcp handoff",
@@ -22,7 +22,8 @@ _PLACEHOLDERS = {
     **dict.fromkeys(("cwd", "artifacts", "save"), "DIR"),
     **dict.fromkeys(("at", "before", "dialog", "message_id"), "ID"),
     **dict.fromkeys(("trust", "large_resume", "permissions", "questions"), "POLICY"),
-    "parent": "NAME",
+    **dict.fromkeys(("parent", "names"), "NAME"),
+    "worktree": "[BRANCH]",
     "options": "OPTION",
     "files": "FILE",
     "own": "TEXT",

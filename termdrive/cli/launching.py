@@ -14,7 +14,7 @@ from termdrive import LaunchOptions
 from termdrive.cli import running
 from termdrive.cli.attaching import stand_in
 from termdrive.cli.options import AsJson, Here, Name, Timeout
-from termdrive.cli.output import complain, report, report_status
+from termdrive.cli.output import complain, report_status
 from termdrive.cli.table import AN_AGENT
 
 Agent = Annotated[str, typer.Argument(help=AN_AGENT)]
@@ -22,6 +22,7 @@ Agent = Annotated[str, typer.Argument(help=AN_AGENT)]
 _FLAGS = {
     "name": "A name for the session; its folder's by default.",
     "cwd": "The folder to work in.",
+    "worktree": "Work in a new git worktree, on a new branch.",
     "host": "auto, tmux, zellij, pty, conpty or none.",
     "runtime": "For claude, terminal or sdk; for opencode, server or acp.",
     "model": "The model to start with.",
@@ -49,6 +50,7 @@ def _launching(command: Callable[..., None]) -> Callable[..., None]:
     @wraps(command)
     def with_flags(**given: Any) -> None:
         launch = {key: given.pop(key) for key in _LAUNCH}
+        launch["worktree"] = launch["worktree"] == "" or launch["worktree"]
         if launch["sdk_options"] is not None:
             try:
                 launch["sdk_options"] = dict(json.loads(launch["sdk_options"]))
@@ -155,27 +157,6 @@ def resume_(name: Here = None, as_json: AsJson = False) -> None:
     for message in pending:
         complain(f"Was pending: {message.id}, now {session.message(message.id).state}")
     report_status(status, as_json)
-
-
-def stop_(name: Name, as_json: AsJson = False) -> None:
-    """End a session and all that it started. Its draft is printed, and kept for resume.
-
-    Example: termdrive stop api"""
-    report_status(termdrive.connect(name).stop(), as_json)
-
-
-def rm_(
-    name: Name,
-    force: Annotated[bool, typer.Option("--force", help="Even if running or pending.")] = False,
-    as_json: AsJson = False,
-) -> None:
-    """Delete a session from the store. Its forks keep their history.
-
-    Example: termdrive rm api"""
-    session = termdrive.connect(name)
-    draft = (session.stop() if force else session.status()).draft
-    session.remove(force)
-    report({"removed": name, "draft": draft}, as_json, f"Its draft was:\n{draft}" if draft else "")
 
 
 def handoff_(

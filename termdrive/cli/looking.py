@@ -1,18 +1,19 @@
 """Commands that show a session."""
 
+import sys
 import textwrap
-import time
+from collections.abc import Iterable
 from typing import Annotated
 
 import typer
 
 import termdrive
-from termdrive import Entry, State, Status
+from termdrive import Entry, Status
 from termdrive.cli.attaching import take_leave
 from termdrive.cli.options import AsJson, Here
-from termdrive.cli.output import excerpt, inert, print_json, report, report_status
+from termdrive.cli.output import print_json, report, report_status, say
 
-_WATCH_SECONDS = 0.5
+_AGEING_SECONDS = 20
 _OUTPUT_LINES = 5
 _SIGNS = {"user": "❯", "assistant": "●", "tool": "⚙", "notice": "—"}
 
@@ -32,48 +33,39 @@ def ls_(
     """List the sessions, with those that need input first.
 
     Example: termdrive ls --watch"""
+    from termdrive.cli.listing import table
 
-    def listed() -> list[Status]:
-        return [status for status in termdrive.ls() if all or not status.finished]
+    def listed(statuses: Iterable[Status]) -> list[Status]:
+        return [status for status in statuses if all or not status.finished]
 
     if not watch:
-        statuses = listed()
-        return report(statuses, as_json, _table(statuses))
+        statuses = listed(termdrive.ls())
+        return print_json(statuses) if as_json else print(table(statuses))
     from rich.live import Live
     from rich.text import Text
 
-    last = None
-    with Live(auto_refresh=False, redirect_stdout=False) as live:
+    with termdrive.watch() as watching, Live(auto_refresh=False, redirect_stdout=False) as live:
+        last = None
         while True:
-            if (statuses := listed()) != last and as_json:
-                print_json(statuses)
+            watching.changes(_AGEING_SECONDS)
+            statuses = sorted(listed(watching.statuses.values()), key=lambda s: s.created_at)
+            if not as_json:
+                live.update(Text.from_ansi(table(statuses), no_wrap=True), refresh=True)
             elif statuses != last:
-                live.update(Text(inert(_table(statuses)), no_wrap=True), refresh=True)
-            last = statuses
-            time.sleep(_WATCH_SECONDS)
+                print_json(last := statuses)
 
 
-def _table(statuses: list[Status]) -> str:
-    if not statuses:
-        return "No sessions; start one with `termdrive claude`."
-    rows = [("NAME", "AGENT", "HOST", "STATE", "PENDING", "TITLE")]
-    for s in sorted(statuses, key=lambda status: status.state is not State.NEEDS_INPUT):
-        state = f"{s.state} ({note})" if (note := _note_on(s)) else s.state
-        first = s.pending[0] if s.pending else None
-        pending = f"{len(s.pending)} ({first.reason or first.state})" if first else ""
-        rows.append((s.name, s.agent, s.host, state, pending, excerpt(s.title or "")))
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
+def ui_() -> None:
+    """Watch and steer all sessions in a full-screen dashboard. q leaves it.
 
+    Example: termdrive ui"""
+    if not (sys.stdin.isatty() and sys.stdout.isatty()):
+        raise termdrive.TermdriveError("ui needs a terminal; `termdrive ls` does not.")
+    from termdrive.dashboard.app import Dashboard
 
-def _note_on(status: Status) -> str | None:
-    if status.dialog and not status.dialog.overlay:
-        return status.dialog.kind
-    if status.blocked:
-        return status.blocked.reason
-    if status.error:
-        return "error"
-    return "failed" if status.last_outcome == "failed" and status.state is not State.BUSY else None
+    dashboard = Dashboard()
+    dashboard.run()
+    raise typer.Exit(dashboard.return_code or 0)
 
 
 def screen_(name: Here = None, as_json: AsJson = False) -> None:
@@ -88,13 +80,33 @@ def transcript_(
     name: Here = None,
     limit: Annotated[int | None, typer.Option(help="Only the last so many entries.")] = None,
     before: Annotated[str | None, typer.Option(help="Only those before this id.")] = None,
+    follow: Annotated[bool, typer.Option("--follow", "-f", help="Go on until it exits.")] = False,
     as_json: AsJson = False,
 ) -> None:
     """Print the conversation: every prompt, reply and tool call.
 
     Example: termdrive transcript api --limit 20"""
+    if follow and before:
+        raise termdrive.UsageError("--follow goes on from the end; leave out --before.")
+    if follow:
+        return _follow(termdrive.connect(name).follow(limit), as_json)
     entries = termdrive.connect(name).transcript(limit, before)
     report(entries, as_json, "" if as_json else "\n\n".join(map(_describe, entries)))
+
+
+def _follow(entries: Iterable[Entry], as_json: bool) -> None:
+    """In words, an entry that has only grown is not told again from its start."""
+    last, told = "", ""
+    for entry in entries:
+        if as_json:
+            print_json(entry)
+            continue
+        words = _describe(entry)
+        if entry.id == last and words.startswith(told):
+            say(words.removeprefix(told).removeprefix("\n"))
+        else:
+            say(f"\n{words}" if last else words)
+        last, told = entry.id, words
 
 
 def _describe(entry: Entry) -> str:
@@ -111,22 +123,28 @@ def _describe(entry: Entry) -> str:
 def events_(
     name: Here = None,
     follow: Annotated[bool, typer.Option("--follow", "-f", help="Go on until it exits.")] = False,
+    all: Annotated[bool, typer.Option("--all", help="Of every session, new ones too.")] = False,
     after: Annotated[int, typer.Option(min=0, help="Only those with a higher seq.")] = 0,
     as_json: AsJson = True,
 ) -> None:
     """Print what happened, as numbered JSON lines.
 
     Example: termdrive events api --follow --after 120"""
-    for event in termdrive.connect(name).events(after, follow):
+    if all and (name or after):
+        raise termdrive.UsageError("--all takes no name and no --after; each session has its own.")
+    for event in termdrive.events(follow) if all else termdrive.connect(name).events(after, follow):
         print_json(event)
 
 
 def diff_(name: Here = None, as_json: AsJson = False) -> None:
-    """Print the changes that the agent made to files.
+    """Print what has changed in its repository since the session began, new files too.
 
     Example: termdrive diff api"""
     changes = termdrive.connect(name).diff()
-    report(changes, as_json, "\n".join(change["patch"] for change in changes))
+    patch = "".join(change["patch"] for change in changes)
+    if as_json or sys.stdout.isatty():
+        return report(changes, as_json, patch.removesuffix("\n"))
+    sys.stdout.buffer.write(patch.encode())  # As it is, so that `git apply` can take it.
 
 
 def attach_(name: Here = None) -> None:

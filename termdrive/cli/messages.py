@@ -42,13 +42,6 @@ def send_(
     follow(session.name, message, wait, deadline, keep, as_json)
 
 
-def wait_(name: Here = None, timeout: Timeout = None, as_json: AsJson = False) -> None:
-    """Wait until the agent is idle with nothing pending.
-
-    Example: termdrive wait api --timeout 600"""
-    report(termdrive.connect(name).wait(timeout), as_json, "")
-
-
 def cancel_(name: Name, message_id: MessageId, as_json: AsJson = False) -> None:
     """Withdraw a held message.
 

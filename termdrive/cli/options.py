@@ -17,9 +17,17 @@ Here = Annotated[
     str | None,
     typer.Argument(help="The session; this folder's by default.", autocompletion=_session_names),
 ]
+Names = Annotated[
+    list[str] | None, typer.Argument(help="The sessions.", autocompletion=_session_names)
+]
 AsJson = Annotated[bool, typer.Option("--json", help="Print only JSON.")]
 Timeout = Annotated[float | None, typer.Option(min=0, help="Give up after this many seconds.")]
 Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask for confirmation.")]
+
+
+def connect_each(names: list[str]) -> list[termdrive.Session]:
+    """Each once, however often it is named."""
+    return list({session.name: session for session in map(termdrive.connect, names)}.values())
 
 
 def confirm(question: str, yes: bool) -> None:

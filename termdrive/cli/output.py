@@ -1,22 +1,16 @@
 """How commands print."""
 
 import json
-import re
 import signal
 import sys
 import time
 from typing import Any
 
 from termdrive.errors import TermdriveError
+from termdrive.glance import describe_usage, excerpt, inert
 from termdrive.values import Blocked, Receipt, Status
 
 _BY_A_SIGNAL = 128
-_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
-
-
-def inert(text: str) -> str:
-    """An agent's or a person's text must not be able to drive the reader's terminal."""
-    return _CONTROL.sub(lambda found: f"\\x{ord(found[0]):02x}", text.replace("\r\n", "\n"))
 
 
 def say(text: str) -> None:
@@ -38,11 +32,6 @@ def report(value: Any, as_json: bool, text: str) -> None:
         say(text)
 
 
-def excerpt(text: str, length: int = 50) -> str:
-    line = " ".join(text[: 4 * length].split())
-    return line if len(line) <= length else f"{line[: length - 1]}…"
-
-
 def describe_receipt(name: str, receipt: Receipt) -> str:
     line = f"{receipt.id} {receipt.state}"
     if receipt.reason:
@@ -62,6 +51,7 @@ def describe_status(status: Status) -> str:
         "last turn": None if status.last_outcome == "completed" else status.last_outcome,
         "background": ", ".join(f"{work.title} ({work.kind})" for work in status.background),
         "blocked": status.blocked and _describe_blocked(status.blocked),
+        "tokens": describe_usage(status.usage),
         "draft": status.draft,
         "screen": status.unknown_screen and f"not recognised; saved as {status.unknown_screen}",
         "error": status.error,

@@ -7,13 +7,13 @@ from termdrive.api.link import Deadline
 from termdrive.api.running import Run, unsent
 from termdrive.cli.output import (
     complain,
-    excerpt,
     exit_code_of,
     print_json,
     report_reply,
     words_for,
 )
 from termdrive.cli.piped import Piped, is_piped
+from termdrive.glance import excerpt
 from termdrive.values import Json
 
 _LINE = 160

@@ -3,9 +3,11 @@
 from termdrive.agents import registry
 
 COMMANDS = {
-    "launching": "run start adopt fork resume stop rm handoff import",
-    "messages": "send wait cancel retry interrupt clear answer",
-    "looking": "status ls screen transcript events diff attach detach",
+    "launching": "run start adopt fork resume handoff import",
+    "ending": "stop rm",
+    "waiting": "wait reply",
+    "messages": "send cancel retry interrupt clear answer",
+    "looking": "status ls ui screen transcript events diff attach detach",
     "controls": "set command compact models rollback",
     "tools": "demo doctor classify record install auth serve mcp",
 }

@@ -63,6 +63,15 @@ def withdraw(message: Receipt) -> Receipt:
     return move(message, CANCEL, reason=reason)
 
 
+def reword(message: Receipt, text: str) -> Receipt:
+    if message.state is not HELD:
+        raise TermdriveError(
+            f"Message {message.id} is already {message.state}, so it cannot be edited; "
+            "send the new text as another."
+        )
+    return replace(message, text=text)
+
+
 def renew(message: Receipt) -> Receipt:
     if RETRY not in MOVES[message.state]:
         raise TermdriveError(

@@ -60,6 +60,15 @@ class Send(Body):
     expire: float | None = None
 
 
+class Edit(Body):
+    text: str
+
+
+class WaitAny(Body):
+    names: list[str]
+    timeout: float | None = None
+
+
 class Answer(Body):
     options: list[str | int] = []
     text: str | None = None

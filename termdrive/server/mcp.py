@@ -68,11 +68,15 @@ def build(allow_answers: bool, allow_modes: bool, allow_clear: bool) -> MCPServe
         model: str | None = None,
         effort: str | None = None,
         mode: str = "default",
+        worktree: bool | str = False,
     ) -> Any:
-        """Start an agent in a new session. Modes: default, plan, acceptEdits and so on."""
+        """Start an agent in a new session. Modes: default, plan, acceptEdits and so on.
+        `worktree` gives it a git worktree of its own, on a new branch that it may name."""
         check_mode(mode or "auto", None)
         options: LaunchOptions = {"name": name, "cwd": cwd, "model": model, "effort": effort}
-        return await (await aio.start(agent, **options | {"mode": mode})).status()
+        return await (
+            await aio.start(agent, **options | {"mode": mode, "worktree": worktree})
+        ).status()
 
     @tool()
     async def send(
@@ -94,6 +98,22 @@ def build(allow_answers: bool, allow_modes: bool, allow_clear: bool) -> MCPServe
     async def wait(name: str, timeout: float = _WAIT_SECONDS) -> Any:
         """Wait until a session is idle with nothing pending."""
         return await (await aio.connect(name)).wait(timeout)
+
+    @tool(read_only=True)
+    async def wait_any(names: list[str], timeout: float = _WAIT_SECONDS) -> Any:
+        """The status of the first of these sessions that is done, needs input or has exited."""
+        sessions = [await aio.connect(name) for name in names]
+        return await (await aio.wait_any(sessions, timeout)).status()
+
+    @tool(read_only=True)
+    async def reply(name: str, message_id: str | None = None) -> Any:
+        """A session's last reply, or its reply to that message."""
+        return await (await aio.connect(name)).reply(message_id)
+
+    @tool(read_only=True)
+    async def diff(name: str) -> Any:
+        """The files that have changed since the session began, each with its patch."""
+        return await (await aio.connect(name)).diff()
 
     @tool(read_only=True)
     async def status(name: str) -> Any:
@@ -152,9 +172,11 @@ def build(allow_answers: bool, allow_modes: bool, allow_clear: bool) -> MCPServe
         at: str | None = None,
         strategy: Literal["auto", "native", "replay"] = "auto",
         child_name: str | None = None,
+        worktree: bool | str = False,
     ) -> Any:
         """Branch a conversation, at its tip or at a message's id, into a new session."""
-        return await (await (await aio.connect(name)).fork(at, strategy, name=child_name)).status()
+        parent = await aio.connect(name)
+        return await (await parent.fork(at, strategy, name=child_name, worktree=worktree)).status()
 
     @tool()
     async def stop(name: str) -> Any:

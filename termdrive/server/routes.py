@@ -39,6 +39,20 @@ async def run(body: bodies.Run) -> Receipt:
     ).receipt
 
 
+@router.post("/wait")
+async def wait_any(body: bodies.WaitAny) -> Status:
+    """For the first that is done, needs input or has exited."""
+    sessions = [await aio.connect(name) for name in body.names]
+    return await (await aio.wait_any(sessions, body.timeout)).status()
+
+
+@router.get("/events", response_class=StreamingResponse)
+async def all_events(follow: bool = True) -> StreamingResponse:
+    """Server-sent events of every session, each with its `name`."""
+    stream = (f"data: {json.dumps(event)}\n\n" async for event in aio.events(follow))
+    return StreamingResponse(stream, media_type="text/event-stream")
+
+
 @router.post("/adopt")
 async def adopt(body: bodies.Adopt) -> Status:
     return await (
@@ -54,8 +68,7 @@ async def status(session: Session) -> Status:
 @router.delete("/sessions/{name}")
 async def rm(session: Session, force: bool = False) -> Json:
     draft = (await session.stop() if force else await session.status()).draft
-    await session.remove(force)
-    return {"removed": session.name, "draft": draft}
+    return {"removed": session.name, "draft": draft, "kept": await session.remove(force)}
 
 
 @router.post("/sessions/{name}/messages")
@@ -67,7 +80,6 @@ async def send(session: Session, body: bodies.Send) -> Receipt:
     message.check()
     if body.wait:
         await message.wait(deadline, body.keep)
-        await message.tally()
     return message.receipt
 
 
@@ -79,6 +91,19 @@ async def message(session: Session, id: str) -> Receipt:
 @router.delete("/sessions/{name}/messages/{id:path}")
 async def cancel(session: Session, id: str) -> Receipt:
     return (await (await session.message(id)).cancel()).receipt
+
+
+@router.patch("/sessions/{name}/messages/{id:path}")
+async def edit(session: Session, id: str, body: bodies.Edit) -> Receipt:
+    return (await (await session.message(id)).edit(body.text)).receipt
+
+
+@router.get("/sessions/{name}/reply")
+async def reply(
+    session: Session, id: str | None = None, wait: bool = False, timeout: float | None = None
+) -> Json:
+    found = await session.reply(id, wait, timeout)
+    return {"id": found.id, "reply": found.text, "usage": found.usage}
 
 
 @router.post("/sessions/{name}/messages/{id:path}/retry")

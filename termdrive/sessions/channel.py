@@ -5,9 +5,11 @@ much as the client's: another user could listen on the port of a runner that has
 """
 
 import json
+import selectors
 import socket
 import time
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from typing import Any, Self, TypeVar
 
@@ -44,6 +46,25 @@ class Waits:
             with suppress(OSError):
                 waiting.shutdown(socket.SHUT_RDWR)
 
+    @classmethod
+    @contextmanager
+    def on(cls, selector: selectors.BaseSelector) -> Iterator[Callable[[], None]]:
+        """For a wait on several sockets. Call what it gives after each `select`."""
+        waits = cls.current.get() or cls()
+
+        def check() -> None:
+            if waits.abandoned:
+                raise Abandoned
+
+        waits.socket, woken = socket.socketpair()
+        with waits.socket, woken:
+            selector.register(woken, selectors.EVENT_READ)
+            try:
+                check()
+                yield check
+            finally:
+                selector.unregister(woken)
+
 
 class Unresponsive(TimedOut):
     pass
@@ -56,10 +77,12 @@ class Channel:
         self.socket.settimeout(_SILENCE_SECONDS)
         self.socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         self._opened_at = time.monotonic()
+        self.is_connected = False
         if stored.run and stored.run.port:
             with suppress(OSError):  # The greeting will fail, and say so.
                 self.socket.connect(("127.0.0.1", stored.run.port))
                 self.socket.sendall(stored.run.keys[0].encode())
+                self.is_connected = True
 
     def __enter__(self) -> Self:
         return self
@@ -109,6 +132,10 @@ class Channel:
         answer: T = decode(request.result, result)
         return answer
 
+    def has_answered(self) -> bool:
+        """Call it when the socket can be read. False for a heartbeat."""
+        return bool(self._receive(None).strip())
+
     def _receive(self, seconds: float | None) -> bytes:
         """`seconds` count from when the channel was opened."""
         left, name = _SILENCE_SECONDS, self._stored.name
@@ -119,12 +146,16 @@ class Channel:
             if data := self.socket.recv(1 << 16):
                 return data
         except TimeoutError:
-            raise Unresponsive(
-                f"The runner of {name!r} does not answer; end it with `termdrive stop {name}`."
-            ) from None
+            raise unresponsive(name) from None
         except OSError:
             pass
         raise exited(self._stored)
+
+
+def unresponsive(name: str) -> Unresponsive:
+    return Unresponsive(
+        f"The runner of {name!r} does not answer; end it with `termdrive stop {name}`."
+    )
 
 
 def exited(stored: StoredSession) -> SessionExited:

@@ -16,6 +16,7 @@ from typing import Any, TypeVar
 from termdrive.hosts.signal import Signal
 from termdrive.sessions.history import History
 from termdrive.sessions.store import Store, StoredSession, StoreError
+from termdrive.sessions.summary import summarise
 from termdrive.values import DeniedTool, Entry, Json, Receipt, Usage
 
 log = logging.getLogger(__name__)
@@ -31,6 +32,8 @@ class Journal:
         self.home, self.key = store.home, stored.key
         self.spec, self.memory = stored.spec, stored.memory
         self.last_event = store.last_event(stored.key)
+        self.summary = summarise(store, stored.key)
+        self._has_more_to_sum = False
         self.written = Signal()
         self._store, self._history = store, History(store, stored.key)
         self._thread = ThreadPoolExecutor(1)
@@ -79,6 +82,8 @@ class Journal:
                     self._backlog[index]()
             for _ in range(size):
                 self._backlog.popleft()
+            if self._has_more_to_sum:
+                self.summary, self._has_more_to_sum = summarise(self._store, self.key), False
             self.last_event = self._store.last_event(self.key)
             self._made += size
 
@@ -87,6 +92,13 @@ class Journal:
         self._queued += 1
         self._more.set()
 
+    def _write_and_sum(self, write: Callable[[], None]) -> None:
+        def both() -> None:
+            write()
+            self._has_more_to_sum = True
+
+        self._write(both)
+
     def message(self, message: Receipt) -> None:
         self._write(lambda: self._store.put_message(self.key, message))
 
@@ -94,10 +106,10 @@ class Journal:
         self._write(lambda: self._store.add_event(self.key, type, data))
 
     def add_entry(self, entry: Entry) -> None:
-        self._write(lambda: self._history.add_entry(entry))
+        self._write_and_sum(lambda: self._history.add_entry(entry))
 
     def tally(self, id: str, prompt: str | None, tally: Usage | DeniedTool) -> None:
-        self._write(lambda: self._history.tally(id, prompt, tally))
+        self._write_and_sum(lambda: self._history.tally(id, prompt, tally))
 
     def notice(self, text: str) -> None:
         self.add_entry(Entry(f"notice-{os.urandom(6).hex()}", "notice", text))

@@ -16,7 +16,7 @@ from termdrive.home import LOG
 from termdrive.hosts.keys import DETACH_KEY
 from termdrive.hosts.viewer import read_frames
 from termdrive.sessions.channel import GRACE_SECONDS, HEARTBEAT_SECONDS
-from termdrive.sessions.requests import BY_OP, Detach, Request, View
+from termdrive.sessions.requests import BY_OP, Detach, Request, View, WatchStatus
 from termdrive.sessions.service import Service
 from termdrive.spec import LARGEST_PROMPT
 
@@ -67,6 +67,8 @@ class Listener:
                 request = decode(BY_OP[op].built(), arguments)
                 if isinstance(request, View):
                     await self._view(reader, writer, request)
+                elif isinstance(request, WatchStatus):
+                    await self._tell_statuses(reader, writer)
                 else:
                     await self._respond(reader, writer, request)
         writer.close()
@@ -95,6 +97,23 @@ class Listener:
             beating.cancel()
         writer.write(json.dumps(response, default=asdict).encode() + b"\n")
         await writer.drain()
+
+    async def _tell_statuses(
+        self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter
+    ) -> None:
+        async def tell() -> None:
+            with suppress(OSError):
+                async for status in self._service.statuses():
+                    writer.write(json.dumps(status, default=vars).encode() + b"\n")
+                    await writer.drain()
+
+        tasks = [asyncio.create_task(work) for work in (tell(), _beat(writer), reader.read(1))]
+        try:
+            await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
+        finally:
+            for task in tasks:
+                task.cancel()
+            await asyncio.gather(*tasks, return_exceptions=True)
 
     async def _answer(self, request: Request[Any]) -> Any:
         if isinstance(request, Detach):

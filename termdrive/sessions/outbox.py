@@ -52,7 +52,8 @@ class Outbox:
                 before = known or await self.get(id)
                 if (after := move(before)) == before:
                     return None
-                await self._journal.commit(lambda s: s.put_message(self._journal.key, after))
+                put = Store.put_message if after.text == before.text else Store.reword
+                await self._journal.commit(lambda store: put(store, self._journal.key, after))
                 if (now := self.queue.get(id)) and now is not known:
                     self._journal.message(now)
                     return None

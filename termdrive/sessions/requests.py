@@ -9,11 +9,11 @@ from _thread import allocate_lock
 from dataclasses import dataclass
 from typing import Any, ClassVar, Generic, Self, TypeVar, dataclass_transform, get_args
 
-from termdrive.values import Control, Dialog, Json, Model, Receipt, Status, When
+from termdrive.values import Control, Dialog, Frame, Json, Model, Receipt, Status, When
 
 T = TypeVar("T")
 
-WIRE = 2
+WIRE = 3
 _BUILDING = allocate_lock()
 BY_OP: "dict[str, type[Request[Any]]]" = {}
 
@@ -78,10 +78,6 @@ class CaptureScreen(Request[Json], op="capture"):
     pass
 
 
-class GetDiff(Request[list[Json]], op="diff", seconds=120):
-    pass
-
-
 class GetModels(Request[list[Model]], op="models"):
     pass
 
@@ -109,6 +105,17 @@ class AwaitEvent(Request[None], op="news", seconds=None):
     timeout: float | None
 
 
+class AwaitFrame(Request[Frame], op="frame", seconds=None):
+    only_waits = True
+    seen: int | None
+    """The digest of the one that it is to differ from."""
+    timeout: float | None
+
+
+class WatchStatus(Request[None], op="watch", seconds=None):
+    """It has no answer: each status that is news comes as a line, for as long as it runs."""
+
+
 class AwaitReply(Request[Followed], op="reply", seconds=None):
     only_waits = True
     id: str
@@ -134,6 +141,11 @@ class GetMessage(Request[Receipt], op="message"):
 
 class Cancel(Request[Receipt], op="cancel"):
     id: str
+
+
+class Edit(Request[Receipt], op="edit"):
+    id: str
+    text: str
 
 
 class Retry(Request[Receipt], op="retry", seconds=150):

@@ -61,6 +61,21 @@ def _version_2(db: sqlite3.Connection) -> None:
     db.execute("CREATE TABLE run_conversations (id TEXT PRIMARY KEY) WITHOUT ROWID")
 
 
+def _version_3(db: sqlite3.Connection) -> None:
+    """The sum of each session's tallies, so that its status takes no longer as it grows."""
+    db.execute(
+        "CREATE TABLE totals (session INTEGER PRIMARY KEY REFERENCES sessions ON DELETE CASCADE, "
+        "usage TEXT NOT NULL)"
+    )
+    kinds = ("input", "output", "cache_read", "cache_write")
+    names = [*(f"{kind}_tokens" for kind in kinds), "cost_usd"]
+    sums = ", ".join(f"'{name}', sum(json_extract(tally, '$.{name}'))" for name in names)
+    db.execute(
+        f"INSERT INTO totals SELECT session, json_object({sums}) FROM tallies "
+        "WHERE kind = 'Usage' AND json_valid(tally) GROUP BY session"
+    )
+
+
 STEPS: list[str | Callable[[sqlite3.Connection], None]] = [
     """
     CREATE TABLE sessions (
@@ -101,6 +116,7 @@ STEPS: list[str | Callable[[sqlite3.Connection], None]] = [
     ) WITHOUT ROWID
     """,
     _version_2,
+    _version_3,
 ]
 
 

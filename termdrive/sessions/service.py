@@ -1,26 +1,39 @@
 """Serves the requests in `requests.py`. Each public method is named by one's `op`."""
 
 import asyncio
+import math
 import time
-from collections.abc import Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import suppress
 from dataclasses import asdict
 from typing import TypeVar
 
 from termdrive.agents.protocol import Agent
-from termdrive.core.message import ACCEPTED, HELD, UNKNOWN, WRITING, is_open, renew, withdraw
+from termdrive.core.message import (
+    ACCEPTED,
+    HELD,
+    UNKNOWN,
+    WRITING,
+    is_open,
+    renew,
+    reword,
+    withdraw,
+)
 from termdrive.driver.guard import NotNow
 from termdrive.errors import TermdriveError
-from termdrive.sessions import requests
+from termdrive.sessions import requests, tallies
+from termdrive.sessions.accountant import Accountant
 from termdrive.sessions.channel import exited
 from termdrive.sessions.courier import REDRAW_SECONDS, Courier
+from termdrive.sessions.frames import frame_of
 from termdrive.sessions.history import History
 from termdrive.sessions.journal import Journal
 from termdrive.sessions.outbox import Outbox
 from termdrive.sessions.requests import Followed, Request, Waited
 from termdrive.sessions.status import needs_input
+from termdrive.sessions.store import StoreError
 from termdrive.sessions.watcher import Life, Watcher
-from termdrive.values import Control, Json, Model, Outcome, Reason, Receipt, State, Status
+from termdrive.values import Control, Frame, Json, Model, Outcome, Reason, Receipt, State, Status
 
 T = TypeVar("T")
 
@@ -30,12 +43,21 @@ _PATIENCE = 3.0
 _STORING_SECONDS = 0.3
 _LATE_WRITE_SECONDS = 0.4
 _READY_SECONDS = 60
+_COUNTING_SECONDS = 0.5
+_UNANNOUNCED_SECONDS = 1.0
 
 
 class Service:
     def __init__(
-        self, agent: Agent, courier: Courier, outbox: Outbox, journal: Journal, watcher: Watcher
+        self,
+        agent: Agent,
+        courier: Courier,
+        outbox: Outbox,
+        journal: Journal,
+        watcher: Watcher,
+        accountant: Accountant,
     ) -> None:
+        self._accountant = accountant
         self._agent, self._courier, self._outbox, self._queue = agent, courier, outbox, outbox.queue
         self._journal, self._watcher, self._changed = journal, watcher, agent.changed
         self._commanding = False
@@ -48,7 +70,21 @@ class Service:
     # Looking
 
     async def status(self, _: requests.GetStatus) -> Status:
+        await self._counted()
         return self._watcher.status()
+
+    async def statuses(self) -> AsyncIterator[Status]:
+        """Each that differs from the last. Some of it, such as a draft, changes with no event."""
+        told = None
+        while True:
+            if (status := self._watcher.status()) != told:
+                yield (told := status)
+            else:
+                await self._journal.written.wait(_UNANNOUNCED_SECONDS)
+
+    async def _counted(self) -> None:
+        await self._accountant.settled(_COUNTING_SECONDS)
+        await self._journal.caught_up(_STORING_SECONDS)
 
     async def sync(self, _: requests.Sync) -> None:
         if self._watcher.life is Life.RUNNING:
@@ -63,9 +99,6 @@ class Service:
         from termdrive.recordings import serialise
 
         return serialise(self._agent.spec.agent, self._agent.screen())
-
-    async def diff(self, _: requests.GetDiff) -> list[Json]:
-        return await self._agent.diff()
 
     # Waiting
 
@@ -83,7 +116,20 @@ class Service:
             )
 
         await self._until(lambda: done() or watcher.request(), request.timeout)
-        return Waited(done(), watcher.status(), self._agent.turn.last_reply)
+        if is_done := done():
+            await self._counted()
+        return Waited(is_done, watcher.status(), self._agent.turn.last_reply)
+
+    async def frame(self, request: requests.AwaitFrame) -> Frame:
+        deadline = time.monotonic() + (math.inf if request.timeout is None else request.timeout)
+        seen = self._agent.screen()
+        frame = frame_of(seen)
+        while frame.digest == request.seen and time.monotonic() < deadline:
+            await self._changed.wait(min(_UNANNOUNCED_SECONDS, deadline - time.monotonic()))
+            self._require_alive()
+            if (screen := self._agent.screen()) is not seen:
+                seen, frame = screen, frame_of(screen)
+        return frame
 
     async def news(self, request: requests.AwaitEvent) -> None:
         journal, watcher = self._journal, self._watcher
@@ -109,7 +155,17 @@ class Service:
             queue.expire(id)
         self._watcher.compare()  # A limit that the turn met is stored before its reply is told.
         dialog = None if ended() else self._watcher.request()
-        return Followed(await self._outbox.get(id), dialog, not in_time)
+        return Followed(await self._tallied(await self._outbox.get(id)), dialog, not in_time)
+
+    async def _tallied(self, receipt: Receipt) -> Receipt:
+        """A store that is stuck does not keep a reply waiting."""
+        journal = self._journal
+        with suppress(TimeoutError, StoreError):
+            if receipt.outcome:
+                await self._accountant.settled(_COUNTING_SECONDS)
+                filled = journal.commit(lambda store: tallies.fill_in(store, journal.key, receipt))
+                return await asyncio.wait_for(filled, _COUNTING_SECONDS)
+        return receipt
 
     def _is_stuck(self) -> bool:
         """Nothing will go until someone has mended the account."""
@@ -154,6 +210,10 @@ class Service:
     async def cancel(self, request: requests.Cancel) -> Receipt:
         await self._until(lambda: self._queue.state_of(request.id) is not WRITING, None)
         await self._outbox.change(request.id, withdraw)
+        return await self._outbox.get(request.id)
+
+    async def edit(self, request: requests.Edit) -> Receipt:
+        await self._outbox.change(request.id, lambda message: reword(message, request.text))
         return await self._outbox.get(request.id)
 
     async def retry(self, request: requests.Retry) -> Receipt:

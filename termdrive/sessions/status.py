@@ -1,15 +1,17 @@
 """The part of a session's status that the store alone can tell."""
 
+import os
 import time
 from contextlib import suppress
 from pathlib import Path
 
 from termdrive.errors import NeedsInput
 from termdrive.sessions.store import StoredSession
+from termdrive.sessions.summary import Summary
 from termdrive.values import Dialog, Json, Receipt, Status
 
 
-def stored_status(stored: StoredSession, pending: list[Receipt]) -> Status:
+def stored_status(stored: StoredSession, pending: list[Receipt], summary: Summary) -> Status:
     spec, memory, blocked = stored.spec, stored.memory, stored.memory.blocked
     return Status(
         name=stored.name,
@@ -26,7 +28,7 @@ def stored_status(stored: StoredSession, pending: list[Receipt]) -> Status:
         pending=pending,
         scheduled=memory.scheduled,
         conversation=memory.conversation,
-        branch=None if stored.damaged else _branch(Path(stored.folder)),
+        branch=None if stored.damaged else _branch(stored.folder),
         last_outcome=memory.last_outcome,
         blocked=blocked if blocked and (blocked.until or 0) > time.time() else None,
         strategy=memory.strategy,
@@ -34,6 +36,10 @@ def stored_status(stored: StoredSession, pending: list[Receipt]) -> Status:
         finished=has_ended_cleanly(stored)
         and memory.unnamed
         and not (pending or memory.kept_draft),
+        usage=summary.usage,
+        last_line=summary.last_line,
+        created_at=stored.created_at,
+        worktree=memory.worktree.path if memory.worktree else None,
     )
 
 
@@ -42,10 +48,16 @@ def has_ended_cleanly(stored: StoredSession) -> bool:
     return not (stored.run or stored.memory.error or stored.memory.moved_to)
 
 
-def _branch(folder: Path) -> str | None:
+def git_folder(folder: str) -> Path | None:
+    candidates = (parent / ".git" for parent in (Path(folder), *Path(folder).parents))
+    return next(filter(os.path.exists, candidates), None)
+
+
+def _branch(folder: str) -> str | None:
     """From git's files, because running git would take longer than all the rest of `status`."""
-    with suppress(OSError, ValueError, StopIteration):
-        git = next(git for parent in (folder, *folder.parents) if (git := parent / ".git").exists())
+    if (git := git_folder(folder)) is None:
+        return None
+    with suppress(OSError, ValueError):
         if git.is_file():  # A worktree, or a submodule.
             git = git.parent / git.read_text("utf-8").removeprefix("gitdir:").strip()
         name = (git / "HEAD").read_text("utf-8").strip().partition("ref: refs/heads/")[2]

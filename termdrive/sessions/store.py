@@ -14,7 +14,7 @@ from termdrive.core.message import is_open
 from termdrive.errors import NoSuchSession, TermdriveError
 from termdrive.home import Home
 from termdrive.memory import Memory, Process
-from termdrive.sessions import schema
+from termdrive.sessions import bell, schema
 from termdrive.spec import Spec
 from termdrive.values import Json, Receipt
 
@@ -70,7 +70,7 @@ class StoredSession:
 
 class Store:
     def __init__(self, home: Home, patience: float = 10) -> None:
-        self.home = home
+        self.home, self._has_news = home, False
         path = home.private / "store.db"
         with self._failing():
             home.create()
@@ -121,6 +121,14 @@ class Store:
         with self._failing(), self._db:
             self._db.execute("BEGIN IMMEDIATE")
             yield
+        if self._has_news:
+            self.announce()
+
+    def announce(self) -> None:
+        """Tell whoever watches all sessions, once it is committed."""
+        self._has_news = self._db.in_transaction
+        if not self._has_news:
+            bell.ring(self.home)
 
     def query(self, sql: str, *values: Any) -> list[Any]:
         with self._failing():
@@ -169,11 +177,14 @@ class Store:
     def save(self, key: int, **columns: Spec | Run | Memory | None) -> None:
         for column, value in columns.items():
             self.query(f"UPDATE sessions SET {column} = ? WHERE key = ?", _dump(value), key)
+        if "run" in columns:
+            self.announce()
 
     def remove(self, key: int) -> None:
         """Delete a session, but for the part of its transcript that forks have inherited."""
         with self.transaction():
             parent = self.keyed(key).parent
+            self.announce()
             ((needed,),) = self.query(
                 "SELECT max(parent_until) FROM sessions WHERE parent = ?", key
             )
@@ -184,7 +195,7 @@ class Store:
                 return
             self.query("UPDATE sessions SET name = NULL, run = NULL WHERE key = ?", key)
             self.query("DELETE FROM entries WHERE session = ? AND seq > ?", key, needed)
-            for table in ("messages", "events", "historical", "tallies"):
+            for table in ("messages", "events", "historical", "tallies", "totals"):
                 self.query(f"DELETE FROM {table} WHERE session = ?", key)
 
     def note_run_conversation(self, id: str) -> None:
@@ -206,11 +217,21 @@ class Store:
             told = ("id", "state", "reason", "detail", "altered", "outcome", "entry")
             self.add_event(key, "message", {name: progress[name] for name in told})
 
+    def reword(self, key: int, message: Receipt) -> None:
+        with self.transaction():
+            self.put_message(key, message)
+            where = "session = ? AND id = ?"
+            self.query(f"UPDATE messages SET text = ? WHERE {where}", message.text, key, message.id)
+
     def message(self, key: int, id: str) -> Receipt | None:
         return next(iter(self._messages("session = ? AND id = ?", key, id)), None)
 
     def messages(self, key: int) -> list[Receipt]:
         return self._messages("session = ?", key)
+
+    def latest_messages(self, key: int, limit: int) -> list[Receipt]:
+        latest = "SELECT seq FROM messages WHERE session = ? ORDER BY seq DESC LIMIT ?"
+        return self._messages(f"seq IN ({latest})", key, limit)
 
     def open_messages(self, key: int) -> list[Receipt]:
         return self._messages("session = ? AND open", key)

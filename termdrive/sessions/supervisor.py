@@ -17,6 +17,7 @@ from termdrive.home import LAST_SCREEN
 from termdrive.hosts.relay import Relay
 from termdrive.hosts.signal import Signal
 from termdrive.memory import Memory
+from termdrive.sessions.accountant import Accountant
 from termdrive.sessions.courier import Courier
 from termdrive.sessions.history import History
 from termdrive.sessions.journal import Journal
@@ -106,7 +107,8 @@ class Supervisor:
         self.agent = agent = adapter(context)
         self._courier = courier = Courier(agent, outbox, journal, settings.live_controls)
         self._watcher = Watcher(stored, agent, courier, journal)
-        return Service(agent, courier, outbox, journal, self._watcher)
+        self._accountant = Accountant(agent)
+        return Service(agent, courier, outbox, journal, self._watcher, self._accountant)
 
     async def run(self, awaits_viewer: bool = False) -> None:
         """Until the session has ended, and its agent is closed."""
@@ -125,6 +127,7 @@ class Supervisor:
             self.remember(shown_draft=None)  # The agent has kept the draft, if there is one.
         finally:
             self._watcher.enter(Life.ENDED)
+            await self._watcher.notices.close()
 
     def _keep_screen(self) -> None:
         with suppress(OSError):
@@ -147,4 +150,5 @@ class Supervisor:
                 self.notice(f"The session ended before {id} had its reply.")
             queue.settle(id)
         self._watcher.enter(Life.RUNNING)
+        self.background(self._accountant.run())
         await self._courier.run()

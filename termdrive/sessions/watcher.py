@@ -9,12 +9,14 @@ from pathlib import Path
 
 from termdrive.agents.protocol import Agent, View
 from termdrive.core.dialog import DialogState
+from termdrive.core.message import UNKNOWN
 from termdrive.core.turn import Phase
 from termdrive.errors import TermdriveError
 from termdrive.hosts import processes
 from termdrive.sessions.courier import Courier
 from termdrive.sessions.journal import Journal
-from termdrive.sessions.status import stored_status
+from termdrive.sessions.notices import Notices
+from termdrive.sessions.status import git_folder, stored_status
 from termdrive.sessions.store import StoredSession
 from termdrive.values import Dialog, Json, Reason, State, Status
 
@@ -41,6 +43,7 @@ class Watcher:
         self._life = Life.STARTING
         self._dialogs = DialogState(journal.event)
         self._last = View()
+        self.notices = Notices(journal.home, agent.turn)
         self._told: dict[str, Json] = {
             "settings": dict.fromkeys(("model", "effort", "mode")),
             "background": {"background": []},
@@ -55,8 +58,19 @@ class Watcher:
 
     def enter(self, life: Life) -> None:
         self._life = life
-        self.compare()
+        self._notify()
+        if life is Life.ENDED and self._journal.memory.error:
+            self.notices.send("failed", self.status())
         self._agent.changed.notify()
+
+    def _notify(self) -> None:
+        self.compare()
+        request = self._dialogs.request
+        has_more = self._queue.next() and self._queue.obstacle is not Reason.FOREIGN_DRAFT
+        has_more = has_more or any(m.state is not UNKNOWN for m in self._queue.written())
+        at_rest = self.state() in (State.IDLE, State.EXITED) and not has_more
+        if type := self.notices.due(request.id if request else None, at_rest):
+            self.notices.send(type, self.status())
 
     @property
     def stored(self) -> StoredSession:
@@ -85,8 +99,9 @@ class Watcher:
     def status(self) -> Status:
         self.compare()
         view, turn = self._view(), self._turn
+        in_git = ["diff"] if git_folder(self.stored.folder) else []
         return replace(
-            stored_status(self.stored, pending=self._queue.pending()),
+            stored_status(self.stored, self._queue.pending(), self._journal.summary),
             state=self.state(),
             composer=view.composer,
             draft=view.draft,
@@ -96,7 +111,7 @@ class Watcher:
             dialog=view.dialog,
             background=turn.background,
             blocked=turn.blocked or turn.retry,
-            capabilities=sorted(self._agent.capabilities),
+            capabilities=sorted([*self._agent.capabilities, *in_git]),
             pid=view.pid,
             last_event=self._journal.last_event,
             runner_pid=os.getpid(),
@@ -106,7 +121,7 @@ class Watcher:
     async def run(self) -> None:
         beat = time.monotonic()
         while True:
-            self.compare()
+            self._notify()
             await self._agent.changed.wait(_HEARTBEAT)
             if time.monotonic() - beat >= _HEARTBEAT / 2:
                 beat = time.monotonic()

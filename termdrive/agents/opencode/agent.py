@@ -406,12 +406,6 @@ class OpenCode(ServedAgent):
         done = any(entry.text == COMPACTED for said in since for entry in said.entries)
         return compacted(Outcome.COMPLETED if done else Outcome.FAILED, "")
 
-    async def diff(self) -> list[Json]:
-        messages, _ = await self._api.history(lambda _: False)
-        prompts = [said.id for said in messages if said.role == "user"]
-        changes = [change for id in prompts for change in await self._api.diff(id)]
-        return [change for n, change in enumerate(changes) if change not in changes[n - 1 : n]]
-
     async def tui_command(self) -> tuple[list[str], dict[str, str]]:
         if self._settings.untold and not (self.tui and self.tui.is_open):
             self.require_idle()

@@ -23,6 +23,8 @@ _ABANDON_SECONDS = 5
 
 
 class _Database(Archive):
+    forks_across_folders = False
+
     def read_into(self, recorder: Recorder, memory: Memory) -> None:
         for said in saved.read(memory):
             for entry in said.entries:

@@ -130,10 +130,6 @@ class Dialect(ABC):
     async def command(self, name: str, arguments: str, selection: Selection) -> None: ...
 
     @abstractmethod
-    async def diff(self, prompt: str) -> list[Json]:
-        """What the turn changed that this user message began."""
-
-    @abstractmethod
     async def add_mcp(self, name: str, server: McpServer) -> None: ...
 
     @abstractmethod

@@ -136,9 +136,6 @@ class V1(Dialect):
         body = {"command": name, "arguments": arguments, **chosen}
         await self.client.post(f"{self.path}/command", body, patient=True)
 
-    async def diff(self, prompt: str) -> list[Json]:
-        return list(await self.client.get(f"{self.path}/diff", messageID=prompt))
-
     async def add_mcp(self, name: str, server: McpServer) -> None:
         config = {"type": "local", "command": server.command, "environment": server.env}
         state = (await self.client.post("/mcp", {"name": name, "config": config}))[name]

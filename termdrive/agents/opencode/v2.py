@@ -135,9 +135,6 @@ class V2(Dialect):
     async def command(self, name: str, arguments: str, selection: Selection) -> None:
         await self.client.post(f"{self.path}/command", {"name": name, "text": arguments})
 
-    async def diff(self, prompt: str) -> list[Json]:
-        return list(await self._get(f"{self.path}/diff", **{"from": prompt}))
-
     async def add_mcp(self, name: str, server: McpServer) -> None:
         config = {"type": "local", "command": server.command, "environment": server.env}
         body = {"config": config | {"codemode": False}}

@@ -1,0 +1,80 @@
+"""Commands that wait for sessions, and fetch their replies."""
+
+from typing import Annotated
+
+import typer
+
+import termdrive
+from termdrive import Session, Status, TermdriveError
+from termdrive.api.link import Deadline
+from termdrive.cli.options import AsJson, Here, Names, Timeout, connect_each
+from termdrive.cli.output import complain, report, say
+
+
+def wait_(
+    names: Names = None,
+    any: Annotated[
+        bool, typer.Option("--any", help="Name the first that is done or needs input.")
+    ] = False,
+    timeout: Timeout = None,
+    as_json: AsJson = False,
+) -> None:
+    """Wait until each agent is idle with nothing pending; this folder's by default.
+
+    Example: termdrive wait api web --any --timeout 600"""
+    sessions = connect_each(names) if names else [termdrive.connect()]
+    if any:
+        ready = termdrive.wait_any(sessions, timeout)
+        if not as_json:
+            say(ready.name)
+        report(_ending_of(ready), as_json, "")
+    elif len(names or ()) > 1:
+        _wait_for_all(sessions, Deadline(timeout), as_json)
+    else:
+        report(sessions[0].wait(timeout), as_json, "")
+
+
+def _ending_of(session: Session) -> Status:
+    """Raises as `wait` does, and always with the status."""
+    try:
+        return session.wait(0)
+    except termdrive.TimedOut:  # It has been given more to do since.
+        return session.status()
+    except termdrive.SessionExited as error:
+        error.data = vars(session.status())
+        raise
+
+
+def _wait_for_all(sessions: list[Session], deadline: Deadline, as_json: bool) -> None:
+    """A dialog ends the wait at once. A failure is told, and the others are still waited for."""
+    waiting, exit_code = list(sessions), 0
+    while waiting:
+        try:
+            ready = termdrive.wait_any(waiting, deadline.left)
+            waiting.remove(ready)
+            _ending_of(ready)
+        except termdrive.TimedOut:
+            names = ", ".join(session.name for session in waiting)
+            complain(f"After {deadline.timeout:g} s, these are still at work: {names}.")
+            exit_code, waiting = termdrive.TimedOut.exit_code, []
+        except TermdriveError as error:
+            complain(f"{ready.name}: {error}")
+            exit_code = error.exit_code
+            if isinstance(error, termdrive.NeedsInput):
+                break
+    report([session.status() for session in sessions] if as_json else None, as_json, "")
+    raise typer.Exit(exit_code)
+
+
+def reply_(
+    name: Here = None,
+    message_id: Annotated[str | None, typer.Argument(help="The id that send printed.")] = None,
+    wait: Annotated[bool, typer.Option("--wait", help="Wait for one that is to come.")] = False,
+    timeout: Timeout = None,
+    as_json: AsJson = False,
+) -> None:
+    """Print the last reply, or the reply to one message.
+
+    Example: termdrive reply api --wait"""
+    reply = termdrive.connect(name).reply(message_id, wait, timeout)
+    report({"id": reply.id, "reply": reply.text, "usage": reply.usage}, as_json, reply.text)
