@@ -6,7 +6,7 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 
-from benchmarks import delivery, processes, race, relay, scale
+from benchmarks import delivery, fleet, processes, race, relay, scale
 
 PARTS = {
     "delivery": delivery.measure,
@@ -14,6 +14,7 @@ PARTS = {
     "processes": processes.measure,
     "relay": relay.measure,
     "scale": scale.measure,
+    "fleet": fleet.measure,
 }
 
 parser = argparse.ArgumentParser(description=__doc__)

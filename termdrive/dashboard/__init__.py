@@ -1,0 +1,1 @@
+"""`termdrive ui`: every session in one full-screen view."""

@@ -1,0 +1,46 @@
+"""Hands each change of any session to the screens, and guards their input."""
+
+import os
+
+from textual import events
+from textual.app import App
+
+from termdrive import Status, TermdriveError, aio
+from termdrive.dashboard import drawing
+from termdrive.dashboard.forms import Sheet
+from termdrive.dashboard.overview import Overview
+
+
+class Dashboard(App[None]):
+    TITLE = "termdrive"
+    CSS_PATH = "style.tcss"
+    ENABLE_COMMAND_PALETTE = False
+
+    def __init__(self) -> None:
+        # In its own colours, Textual would meet NO_COLOR with shades of grey.
+        super().__init__(ansi_color=True if os.environ.get("NO_COLOR") else None)
+
+    def get_default_screen(self) -> Overview:
+        return Overview()
+
+    def on_mount(self) -> None:
+        self.animation_level = "none"
+        self.run_worker(self._listen())
+
+    async def _listen(self) -> None:
+        statuses: dict[str, Status] = {}
+        try:
+            async for changes in aio.watch():
+                statuses = {name: s for name, s in (statuses | changes).items() if s}
+                for screen in self.screen_stack:
+                    if isinstance(screen, Overview | Sheet):
+                        screen.hear(statuses)
+        except TermdriveError as error:
+            self.exit(return_code=error.exit_code, message=drawing.plain(str(error)))
+
+    async def on_event(self, event: events.Event) -> None:
+        if isinstance(event, events.Key | events.MouseDown) and not event.is_forwarded:
+            sheet = self.screen
+            if isinstance(sheet, Sheet) and sheet.is_deaf_to(event):
+                return
+        await super().on_event(event)

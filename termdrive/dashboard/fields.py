@@ -1,0 +1,36 @@
+"""Text fields that take their keys in order.
+
+Textual inserts a letter at once, and acts on Backspace or an arrow only once that has bubbled up.
+Keys that arrive together, as over a slow line, would give another text than was typed.
+"""
+
+from collections.abc import Iterable
+
+from textual import events
+from textual.binding import Binding, BindingType
+from textual.widget import Widget
+from textual.widgets import Input, TextArea
+
+
+async def _act_now(field: Widget, bindings: Iterable[BindingType], event: events.Key) -> None:
+    for binding in Binding.make_bindings(bindings):
+        if binding.key == event.key:
+            event.stop().prevent_default()
+            await field.run_action(binding.action)
+            return
+
+
+class Line(Input):
+    def __init__(self, value: str = "", hint: str = "") -> None:
+        super().__init__(value, hint, compact=True)
+
+    async def on_key(self, event: events.Key) -> None:
+        await _act_now(self, Input.BINDINGS, event)
+
+
+class Lines(TextArea):
+    def __init__(self, text: str) -> None:
+        super().__init__(text, compact=True, highlight_cursor_line=False)
+
+    async def on_key(self, event: events.Key) -> None:
+        await _act_now(self, TextArea.BINDINGS, event)

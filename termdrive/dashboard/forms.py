@@ -1,0 +1,169 @@
+"""What the dashboard asks in a sheet of its own. A sheet closes only once its action has worked."""
+
+from collections.abc import Awaitable, Callable
+from typing import ClassVar, TypeVar
+
+from rich.text import Text
+from textual import events
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.containers import Horizontal, Vertical, VerticalScroll
+from textual.content import Content
+from textual.screen import ModalScreen
+from textual.widget import Widget
+from textual.widgets import Footer, Input, Label, Select, Static
+
+from termdrive import Status, TermdriveError, glance
+from termdrive.dashboard import drawing
+from termdrive.dashboard.fields import Line, Lines
+
+T = TypeVar("T")
+Fields = dict[str, tuple[str, str | list[str], str]]
+"""By key: its label, its first value or its choices, and a hint."""
+
+
+class Sheet(ModalScreen[T]):
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("escape", "dismiss", "Back")]
+
+    def hear(self, statuses: dict[str, Status]) -> None:
+        """Some session has changed."""
+
+    def is_deaf_to(self, event: events.InputEvent) -> bool:
+        return False
+
+
+class _Acting(Sheet[None]):
+    def __init__(self, title: str, *parts: Widget) -> None:
+        super().__init__()
+        self._note, self._is_acting = Static(classes="note"), False
+        self._frame = Vertical(*parts, self._note, classes="sheet")
+        self._frame.border_title = Content(title)
+
+    def compose(self) -> ComposeResult:
+        yield from (self._frame, Footer(compact=True))
+
+    def _act(self, action: Callable[[], Awaitable[object]]) -> None:
+        async def act() -> None:
+            try:
+                await action()
+                if self.is_active:
+                    self.dismiss()
+            except TermdriveError as error:
+                words = glance.without_commands(str(error))
+                self._note.update(drawing.plain(words, "red"))
+                if not self.is_active:
+                    app.notify(glance.inert(words), severity="error", markup=False)
+            finally:
+                self._is_acting = False
+
+        app = self.app
+        if not self._is_acting:
+            self._is_acting = True
+            self._note.update(Text("Working…", "dim"))
+            app.run_worker(act())  # Going back does not break it off.
+
+
+class Confirm(_Acting):
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("y", "confirm", "Yes"),
+        Binding("n", "dismiss", "No"),
+    ]
+
+    def __init__(self, title: str, words: str, action: Callable[[], Awaitable[object]]) -> None:
+        super().__init__(title, Static(drawing.plain(words)))
+        self._action = action
+
+    def action_confirm(self) -> None:
+        self._act(self._action)
+
+
+class Composer(_Acting):
+    """Its words are in `kept` under `key` until they are sent, so going back loses none."""
+
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("enter", "send('queue')", "Send", priority=True),
+        Binding("ctrl+t", "send('steer')", "Steer", priority=True),
+        Binding("ctrl+r", "send('interrupt')", "Interrupt and send", priority=True),
+        Binding("ctrl+j,shift+enter", "newline", "New line", key_display="^j", priority=True),
+    ]
+
+    def __init__(
+        self,
+        title: str,
+        kept: dict[str, str],
+        key: str,
+        send: Callable[[str, str], Awaitable[object]],
+        ways: tuple[str, ...] = ("queue",),
+    ) -> None:
+        self._text = Lines(kept.get(key, ""))
+        super().__init__(title, self._text)
+        self._kept, self._key, self._send, self._ways = kept, key, send, ways
+
+    def on_mount(self) -> None:
+        self.set_focus(self._text)
+        self._text.move_cursor(self._text.document.end)
+
+    def on_text_area_changed(self) -> None:
+        self._kept[self._key] = self._text.text
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        return action != "send" or parameters[0] in self._ways
+
+    def action_newline(self) -> None:
+        self._text.call_later(self._text.insert, "\n")
+
+    def action_send(self, when: str) -> None:
+        async def send() -> None:
+            self._text.read_only = True
+            try:
+                await self._send(self._text.text, when)
+                self._kept.pop(self._key, None)
+            finally:
+                self._text.read_only = False
+
+        # Behind the keys that came before it, which the text has yet to take.
+        self._text.call_later(self._act, send)
+
+
+class Form(_Acting):
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("ctrl+s", "submit", "Start", key_display="⏎"),
+        Binding("tab", "app.focus_next", "Next"),
+    ]
+
+    def __init__(
+        self, title: str, fields: Fields, submit: Callable[[dict[str, str]], Awaitable[object]]
+    ) -> None:
+        self._inputs: dict[str, Input | Select[str]] = {
+            key: Line(value, hint)
+            if isinstance(value, str)
+            else Select.from_values(value, allow_blank=False, compact=True)
+            for key, (_, value, hint) in fields.items()
+        }
+        rows = (Horizontal(Label(fields[key][0]), one) for key, one in self._inputs.items())
+        super().__init__(title, *rows)
+        self._submit = submit
+
+    def on_mount(self) -> None:
+        self.set_focus(next(iter(self._inputs.values())))
+
+    def on_input_submitted(self) -> None:
+        self.action_submit()
+
+    def action_submit(self) -> None:
+        values = {key: str(one.value).strip() for key, one in self._inputs.items()}
+        self._act(lambda: self._submit(values))
+
+
+class Keys(Sheet[None]):
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("q,question_mark", "dismiss", show=False)]
+
+    def __init__(self, keys: list[tuple[str, str]]) -> None:
+        super().__init__()
+        self._lines = [Text.assemble((f"{key:>10}  ", "bold"), does) for key, does in keys]
+
+    def compose(self) -> ComposeResult:
+        with VerticalScroll(classes="sheet") as frame:
+            frame.border_title = "Keys"
+            yield Static(Text("\n").join(self._lines))
+        yield Footer(compact=True)
