@@ -6,7 +6,7 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 
-from benchmarks import delivery, fleet, processes, race, relay, scale
+from benchmarks import delivery, fleet, page, processes, race, relay, scale
 
 PARTS = {
     "delivery": delivery.measure,
@@ -15,6 +15,7 @@ PARTS = {
     "relay": relay.measure,
     "scale": scale.measure,
     "fleet": fleet.measure,
+    "page": page.measure,
 }
 
 parser = argparse.ArgumentParser(description=__doc__)

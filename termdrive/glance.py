@@ -8,6 +8,8 @@ from collections.abc import Iterable
 from termdrive.values import State, Status, Usage
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+_ADVICE = re.compile(r";[^;`]*(?:`termdrive | --\w)")
+_ID = re.compile(r"^(Message|Dialog) \S+")
 _ORDER = (State.NEEDS_INPUT, State.BUSY, State.STARTING, State.IDLE, State.EXITED)
 _COLOURS = {State.NEEDS_INPUT: "yellow", State.BUSY: "cyan", State.IDLE: "green"}
 
@@ -98,5 +100,7 @@ def folder(status: Status, width: int) -> str:
 
 def without_commands(error: str) -> str:
     """For a face that has buttons: an error without its advice for the command line."""
-    cause = re.split(r";[^;`]*(?:`termdrive | --\w)", error)[0].strip()
+    if error.startswith("A dialog needs an answer"):
+        return "A dialog needs an answer first."
+    cause = _ADVICE.split(_ID.sub(lambda found: f"The {found[1].lower()}", error))[0].strip()
     return cause if cause.endswith((".", "?")) or "\n" in cause else f"{cause}."

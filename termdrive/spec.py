@@ -8,6 +8,8 @@ from termdrive.errors import TermdriveError, UsageError
 from termdrive.values import Json
 
 MODES = ("default", "acceptEdits", "plan", "auto", "dontAsk", "bypassPermissions")
+LAXNESS = {"plan": 0, "default": 1, "dontAsk": 2, "acceptEdits": 3, "auto": 4}
+"""Any other mode counts as laxer than all of these."""
 CHOICES = {
     "host": ("auto", "tmux", "zellij", "pty", "conpty", "none"),
     "trust": ("ask", "accept", "reject"),

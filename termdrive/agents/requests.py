@@ -108,6 +108,8 @@ class Questions:
 
     async def answer(self, choices: list[str], text: str | None) -> bool:
         """False while pages are left."""
+        if self.kind == "plan" and [choice.lower() for choice in choices] == [REJECT]:
+            choices = ["No"]
         pages = self.pages[len(self._answers) :]
         answers = self._answers + [
             [page.options[index] for index in pick.indexes] + ([pick.text] if pick.text else [])

@@ -65,10 +65,12 @@ def status_without_runner(store: Store, stored: StoredSession) -> Status:
         return replace(stored_status(stored, [], Summary()), error=str(error))
     status = stored_status(stored, list(map(at_rest, pending)), summarise(store, stored.key))
     status = replace(status, last_event=store.last_event(stored.key))
-    if stored.run and not stored.run.port:
+    if stored.run:
         from termdrive.sessions.lifecycle import is_live
 
-        return replace(status, state=State.STARTING) if is_live(stored) else status
+        if is_live(stored):
+            return status if stored.run.port else replace(status, state=State.STARTING)
+        return replace(status, error=status.error or "Its runner was killed.")
     return status
 
 

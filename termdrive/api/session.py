@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Self, Unpack
 
@@ -257,12 +258,17 @@ class Session:
         *,
         agent: str | None = None,
         summary: bool = False,
+        draft: bool = True,
         **options: Unpack[LaunchOptions],
     ) -> "Session":
-        """Branch the conversation, at its tip or at a message, into a new running session."""
+        """Branch the conversation, at its tip or at a message, into a new running session.
+
+        At a user's message, its text becomes the child's draft, unless `draft` is False.
+        """
         from termdrive.api.forking import fork, plan
 
         chosen = plan(self._link, at, agent, options)
+        chosen = chosen if draft else replace(chosen, draft=None)
         return Session(fork(self._link, chosen, strategy, summary, options))
 
     def fork_strategies(

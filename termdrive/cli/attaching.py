@@ -30,7 +30,7 @@ def take_leave(exit_status: int | None, status: Status) -> int:
         complain(f"{name} is still running; `termdrive attach {name}` returns.")
         return 0
     if exit_status:
-        complain(status.error or f"The runner of {name} was killed.")
+        complain(status.error or f"{name} exited with status {exit_status}.")
     if status.conversation or status.pending:
         held = f", with {len(status.pending)} pending" if status.pending else ""
         complain(f"{name} has exited{held}; `termdrive attach {name}` reopens it.")

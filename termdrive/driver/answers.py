@@ -18,7 +18,7 @@ from termdrive.recognizers.reading import DialogKind, Draft, Panel
 from termdrive.spec import POLICIES
 
 _CHANGES_MODE = re.compile(r"switch to|\bmode\b|all edits|accept edits|shift\+tab|bypass")
-_CANCEL = "cancel"
+_DISMISSES = {DialogKind.PICKER: "cancel", DialogKind.PLAN: REJECT}
 
 
 async def answer(
@@ -36,7 +36,7 @@ async def answer(
     if text is not None and panel.kind is not DialogKind.PERMISSION:
         return await _write_in(driver, labels, panel, text)
     choice = require_one(choices)
-    if panel.kind is DialogKind.PICKER and choice.lower() == _CANCEL:
+    if _DISMISSES.get(panel.kind) == choice.lower():
         return await press_once(driver, panel, driver.keymap().dismiss)
     index = _option(shown, choice)
     if is_keyed(panel):

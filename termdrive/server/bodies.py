@@ -39,6 +39,7 @@ class Fork(Launch):
     strategy: str = "auto"
     agent: str | None = None
     summary: bool = False
+    draft: bool = True
 
 
 class Adopt(Body):

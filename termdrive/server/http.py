@@ -12,9 +12,9 @@ from fastapi import Depends, FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.security import HTTPBearer
 
-from termdrive import errors
+from termdrive import errors, glance
+from termdrive.server import page_routes, routes
 from termdrive.server.guard import Guard
-from termdrive.server.routes import router
 
 _STATUS_CODES = {
     errors.UsageError: 400,
@@ -28,9 +28,11 @@ _MEDIA_TYPES = {"html": "text/html", "css": "text/css", "js": "text/javascript"}
 _PAGE_HEADERS = {
     "content-security-policy": (
         "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; "
-        "img-src data:; base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
+        "worker-src 'self'; img-src data:; base-uri 'none'; "
+        "form-action 'none'; frame-ancestors 'none'"
     ),
     "x-content-type-options": "nosniff",
+    "referrer-policy": "no-referrer",
     "cache-control": "no-cache",
 }
 
@@ -38,7 +40,9 @@ _PAGE_HEADERS = {
 def build(token: str) -> Guard:
     # No /docs, which would load its scripts from elsewhere.
     app = FastAPI(title="termdrive", version=version("termdrive"), docs_url=None, redoc_url=None)
-    app.include_router(router, dependencies=[Depends(HTTPBearer())])
+    for router in (routes.router, page_routes.router):
+        app.include_router(router, dependencies=[Depends(HTTPBearer())])
+    app.add_api_websocket_route("/page/changes", page_routes.changes)
     app.exception_handler(errors.TermdriveError)(_explain)
     app.exception_handler(RequestValidationError)(_explain_usage)
     public = set()
@@ -52,6 +56,7 @@ def build(token: str) -> Guard:
 
 def _explain(request: Request, error: errors.TermdriveError) -> Response:
     body = {**(error.data or {}), "error": str(error), "exit_code": error.exit_code}
+    body["cause"] = glance.without_commands(str(error))
     return Response(json.dumps(body), _STATUS_CODES.get(type(error), 409), None, "application/json")
 
 
@@ -64,7 +69,12 @@ def _explain_usage(request: Request, error: RequestValidationError) -> Response:
 def serve(port: int, announce: Callable[[str, str], None]) -> None:
     token = secrets.token_urlsafe(32)
     options = uvicorn.Config(
-        build(token), log_level="warning", lifespan="off", ws="none", timeout_graceful_shutdown=1
+        build(token),
+        log_level="warning",
+        lifespan="off",
+        ws="websockets-sansio",
+        ws_max_size=1024,
+        timeout_graceful_shutdown=1,
     )
     with socket.create_server(("127.0.0.1", port)) as listener:
         announce(f"http://127.0.0.1:{listener.getsockname()[1]}", token)

@@ -13,11 +13,10 @@ from pydantic import Field
 from termdrive import Dialog, LaunchOptions, TermdriveError, aio
 from termdrive.agents import registry
 from termdrive.api.link import Deadline
-from termdrive.spec import MODES, find_choice
+from termdrive.spec import LAXNESS, MODES, find_choice
 
 P = ParamSpec("P")
 
-_LAXNESS = {"plan": 0, "default": 1, "dontAsk": 2, "acceptEdits": 3, "auto": 4}
 _WAIT_SECONDS = 300.0
 _PERMISSION_WORDS = (["once"], ["always"], ["reject"])
 
@@ -45,8 +44,8 @@ def build(allow_answers: bool, allow_modes: bool, allow_clear: bool) -> MCPServe
             raise TermdriveError(f"{what} is off; the user can turn it on with `mcp --{flag}`.")
 
     def check_mode(wanted: str, now: str | None) -> None:
-        laxness = _LAXNESS.get(find_choice(wanted, MODES) or "", len(_LAXNESS))
-        laxer = laxness > _LAXNESS.get(now or "", _LAXNESS["default"])
+        laxness = LAXNESS.get(find_choice(wanted, MODES) or "", len(LAXNESS))
+        laxer = laxness > LAXNESS.get(now or "", LAXNESS["default"])
         require(allow_modes or not laxer, "Choosing a laxer mode", "allow-modes")
 
     def check_answer(dialog: Dialog, options: list[str]) -> None:

@@ -7,7 +7,7 @@ from typing import Annotated
 from fastapi import APIRouter, Depends, Header
 from fastapi.responses import StreamingResponse
 
-from termdrive import Control, Entry, Model, Receipt, Status, aio
+from termdrive import Control, Entry, Model, Receipt, Status, aio, vendors
 from termdrive.api.link import Deadline
 from termdrive.server import bodies
 from termdrive.values import Json
@@ -51,6 +51,11 @@ async def all_events(follow: bool = True) -> StreamingResponse:
     """Server-sent events of every session, each with its `name`."""
     stream = (f"data: {json.dumps(event)}\n\n" async for event in aio.events(follow))
     return StreamingResponse(stream, media_type="text/event-stream")
+
+
+@router.get("/agents/{agent}/auth")
+def auth(agent: str, profile: str | None = None) -> vendors.Login:
+    return vendors.login_state(agent, profile or None)
 
 
 @router.post("/adopt")
@@ -121,6 +126,11 @@ async def screen(session: Session) -> Json:
     return {"screen": await session.screen()}
 
 
+@router.get("/sessions/{name}/draft")
+async def draft(session: Session) -> Json:
+    return {"draft": await session.draft()}
+
+
 @router.get("/sessions/{name}/transcript")
 async def transcript(
     session: Session, limit: int | None = None, before: str | None = None
@@ -188,10 +198,22 @@ async def clear(session: Session, body: bodies.Clear) -> Json:
     return {"discarded": await session.clear(body.draft)}
 
 
+@router.get("/sessions/{name}/fork")
+async def fork_strategies(
+    session: Session, at: str | None = None, worktree: bool = False
+) -> list[str]:
+    return await session.fork_strategies(at, worktree=worktree)
+
+
 @router.post("/sessions/{name}/fork")
 async def fork(session: Session, body: bodies.Fork) -> Status:
     child = await session.fork(
-        body.at, body.strategy, agent=body.agent, summary=body.summary, **body.options
+        body.at,
+        body.strategy,
+        agent=body.agent,
+        summary=body.summary,
+        draft=body.draft,
+        **body.options,
     )
     return await child.status()
 

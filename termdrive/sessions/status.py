@@ -37,7 +37,7 @@ def stored_status(stored: StoredSession, pending: list[Receipt], summary: Summar
         and memory.unnamed
         and not (pending or memory.kept_draft),
         usage=summary.usage,
-        last_line=summary.last_line,
+        last_line=summary.last_line.replace(os.path.join(stored.folder, ""), ""),
         created_at=stored.created_at,
         worktree=memory.worktree.path if memory.worktree else None,
     )

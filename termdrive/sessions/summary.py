@@ -8,6 +8,7 @@ from termdrive.sessions.store import Store, StoreError, load
 from termdrive.values import Entry, Usage
 
 _LONGEST_LINE = 200
+_MOST_NOTICES = 8
 
 
 class Summary(NamedTuple):
@@ -17,10 +18,10 @@ class Summary(NamedTuple):
 
 def summarise(store: Store, key: int) -> Summary:
     with suppress(StoreError):  # Whoever reads the transcript is told what is wrong with it.
-        rows = store.query(
-            "SELECT entry FROM entries WHERE session = ? ORDER BY seq DESC LIMIT 1", key
-        )
-        return Summary(tallies.total(store, key), _line_of(load(Entry, rows[0][0])) if rows else "")
+        newest = "SELECT entry FROM entries WHERE session = ? ORDER BY seq DESC LIMIT ?"
+        entries = (load(Entry, row) for (row,) in store.query(newest, key, _MOST_NOTICES))
+        said = next((entry for entry in entries if entry.role != "notice"), None)
+        return Summary(tallies.total(store, key), _line_of(said) if said else "")
     return Summary()
 
 

@@ -1,24 +1,53 @@
-import json
-import subprocess
+import shutil
 
-import httpx
 import pytest
+from playwright.sync_api import expect, sync_playwright
 
-from termdrive.testing.person import TERMDRIVE
+from support.serving import Line, serving
+
+expect.set_options(timeout=20_000)
 
 
 @pytest.fixture
 def http(box):
     """A client with the token, on a `termdrive serve` of its own."""
-    argv = [*TERMDRIVE, "serve", "--json"]
-    with subprocess.Popen(argv, env=box.env, cwd=box.project, stdout=subprocess.PIPE) as server:
-        try:
-            told = json.loads(server.stdout.readline())
-            headers = {"authorization": f"Bearer {told['token']}"}
-            with httpx.Client(
-                base_url=told["url"], headers=headers, trust_env=False, timeout=60
-            ) as client:
-                client.link = f"{told['url']}/#token={told['token']}"
-                yield client
-        finally:
-            server.terminate()
+    with serving(box) as client:
+        yield client
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with sync_playwright() as playwright:
+        program = shutil.which("chromium") or shutil.which("google-chrome")
+        yield playwright.chromium.launch(executable_path=program)
+
+
+@pytest.fixture
+def line(http):
+    with Line(http.base_url.port) as line:
+        yield line
+
+
+@pytest.fixture
+def tabs(browser, http, line):
+    """`tabs(fragment)` opens one more, on a phone. None may fail, or reach for anything else."""
+    faults = []
+
+    def open_tab(fragment="session=api"):
+        page = context.new_page()
+        page.on("pageerror", faults.append)
+        page.on("console", lambda said: "Content Security" in said.text and faults.append(said))
+        page.on("request", lambda one: one.url.startswith(line.url) or faults.append(one.url))
+        page.goto(f"{line.url}/#token={http.token}&{fragment}")
+        return page
+
+    size, may = {"width": 390, "height": 740}, ["clipboard-read", "clipboard-write"]
+    with browser.new_context(viewport=size, permissions=may) as context:
+        context.set_default_timeout(20_000)
+        yield open_tab
+    assert faults == []
+
+
+@pytest.fixture
+def page(claude, tabs):
+    return tabs()

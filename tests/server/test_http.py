@@ -13,7 +13,7 @@ def test_every_route_refuses_no_token_a_foreign_origin_and_a_foreign_host(http):
     ]
     assert len(routes) > 25
     for method, path in routes:
-        url = http.base_url.join(path.format(name="api", id="m"))
+        url = http.base_url.join(path.format(name="api", id="m", agent="claude"))
         assert httpx.request(method, url, trust_env=False).status_code == 401
         assert (
             http.request(method, url, headers={"authorization": "Bearer é".encode()}).status_code
@@ -25,6 +25,24 @@ def test_every_route_refuses_no_token_a_foreign_origin_and_a_foreign_host(http):
             ("host", "evil.test"),
         ):
             assert http.request(method, url, headers={header: value}).status_code == 403
+
+
+def test_the_pages_socket_has_the_same_guard(http):
+    def status_of(token, **changes):
+        headers = {
+            "connection": "upgrade",
+            "upgrade": "websocket",
+            "sec-websocket-version": "13",
+            "sec-websocket-key": "AAAAAAAAAAAAAAAAAAAAAA==",
+            "sec-websocket-protocol": f"termdrive, {token}",
+        }
+        with http.stream("GET", "/page/changes", headers=headers | changes) as response:
+            return response.status_code
+
+    assert status_of(http.token) == 101
+    assert status_of("wrong") == 403
+    assert status_of(http.token, origin="http://evil.test") == 403
+    assert status_of(http.token, host="evil.test") == 403
 
 
 def test_an_oversized_body_is_refused_before_it_is_sent(http):
@@ -50,6 +68,9 @@ def test_a_session_is_started_messaged_answered_and_removed(http, model):
     assert http.post("/sessions/api/answer", json={"options": ["once"], "dialog": "any"}).is_success
     assert http.post("/sessions/api/wait").json()["state"] == "idle"
     assert http.get("/sessions/api/transcript?limit=1").json()[0]["text"] == "Finished."
+    assert http.post("/wait", json={"names": ["api"]}).json()["usage"]["output_tokens"] == 90
+    assert http.get("/sessions/api/reply?id=a/b").json()["reply"] == "hello"
+    assert '"name": "api"' in http.get("/events?follow=false").text
     assert "is empty" in send(" ").json()["error"]
     assert (send("x", when="later").status_code, send("x", typo=1).status_code) == (400, 400)
     assert http.get("/sessions/nosuch").status_code == 404

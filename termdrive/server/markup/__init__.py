@@ -1,0 +1,1 @@
+"""Values as HTML for the page. Whatever an agent or a person wrote stays text."""
