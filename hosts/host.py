@@ -1,9 +1,11 @@
 """The contract of a host: a place where a runner lives on after the command that started it."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Mapping
 from pathlib import Path
 
 from termdrive.hosts.pty import Command
+from termdrive.hosts.shims import which
 
 Address = dict[str, str]
 """How to find a launched runner's terminal again."""
@@ -23,3 +25,13 @@ class Host(ABC):
     def client(self, address: Address, env: dict[str, str]) -> Command | None:
         """The program that shows the pane, or None where the runner serves viewers itself."""
         return None
+
+
+def clipboard_command(env: Mapping[str, str]) -> str | None:
+    """One that copies its standard input on this desktop."""
+    usable = {
+        "pbcopy": True,
+        "wl-copy": env.get("WAYLAND_DISPLAY"),
+        "xclip -selection clipboard": env.get("DISPLAY"),
+    }
+    return next((one for one, can in usable.items() if can and which(one.split()[0], env)), None)

@@ -12,6 +12,7 @@ import psutil
 MARK = "TERMDRIVE_RUN"
 """Every process of a run inherits this variable, even one that leaves its parent behind."""
 
+HIDDEN = "?"
 GRACE = 3.0
 
 
@@ -44,13 +45,26 @@ def _boot_mark() -> int:
         return -(int(boot.read()[:4], 16) + 1) * 10**9
 
 
+def mark_of(process: psutil.Process) -> str | None:
+    with suppress(psutil.Error, OSError):
+        if environment := process.environ():
+            return environment.get(MARK)
+    return HIDDEN
+
+
 def marked(run: str) -> list[psutil.Process]:
-    found = []
-    for process in psutil.process_iter():
-        with suppress(psutil.Error, OSError):
-            if process.pid != os.getpid() and process.environ().get(MARK) == run:
-                found.append(process)
-    return found
+    """With those below them whose environment cannot be read."""
+    marks = {process: mark_of(process) for process in psutil.process_iter()}
+    found = [process for process, mark in marks.items() if mark == run]
+    hidden: dict[int, list[psutil.Process]] = {}
+    # Windows goes on naming a dead parent, whose number another process may have by now.
+    for process, mark in marks.items() if found and sys.platform != "win32" else ():
+        with suppress(psutil.Error):
+            if mark == HIDDEN:
+                hidden.setdefault(process.ppid(), []).append(process)
+    for process in found:  # It grows as we go.
+        found += hidden.pop(process.pid, [])
+    return [process for process in found if process.pid != os.getpid()]
 
 
 def children(pid: int, recursive: bool = False) -> list[psutil.Process]:
@@ -77,11 +91,11 @@ def listener(pid: int) -> tuple[int, dict[str, str]] | None:
     return None
 
 
-def end_tree(pid: int) -> None:
+def end_tree(pid: int, was_asked: bool = False) -> None:
     """End a process first, so that it can save its work, and then what it has left running."""
     descendants = children(pid, recursive=True)
     with suppress(psutil.Error):
-        end([psutil.Process(pid)])
+        end(outliving([psutil.Process(pid)], GRACE * was_asked))
     end(descendants)
 
 

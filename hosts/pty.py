@@ -32,6 +32,9 @@ class Pty(Protocol):
     def pause(self, paused: bool) -> None:
         """Stop reading, so that the program waits."""
 
+    def ask_to_end(self) -> bool:
+        """Ask the program to end, where no signal can. False if a signal is the way."""
+
 
 def spawn(
     command: Command,

@@ -10,7 +10,7 @@ from contextlib import asynccontextmanager
 from functools import cached_property
 from typing import TYPE_CHECKING, Protocol
 
-from termdrive.hosts import pty
+from termdrive.hosts import processes, pty
 from termdrive.hosts.keys import Input, KeyStream
 from termdrive.hosts.terminal import Person
 from termdrive.recognizers.screen import Screen
@@ -107,6 +107,14 @@ class Relay:
     def write(self, data: bytes) -> None:
         if self._pty:
             self._pty.write(data)
+
+    async def end_program(self) -> None:
+        """It may save its work first. psutil's `terminate` would not let it on Windows, where
+        that is TerminateProcess."""
+        if program := self._pty:
+            below = await asyncio.to_thread(processes.children, program.pid, True)
+            await asyncio.to_thread(processes.end_tree, program.pid, program.ask_to_end())
+            await asyncio.to_thread(processes.end, below)
 
     def resize(self, size: pty.Size) -> None:
         if size != self._size:

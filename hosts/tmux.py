@@ -1,9 +1,10 @@
 """The tmux host: one private server for each session, with none of the user's config."""
 
+import re
 import subprocess
 from pathlib import Path
 
-from termdrive.hosts.host import Address, Host, HostError
+from termdrive.hosts.host import Address, Host, HostError, clipboard_command
 from termdrive.hosts.pty import DEFAULT_SIZE, Command
 
 # -q lets an older tmux pass over the options that it does not have.
@@ -22,13 +23,15 @@ set -g default-terminal TERMINAL
 set -gq allow-passthrough on
 set -sq extended-keys always
 set -sq extended-keys-format csi-u
-set -saq terminal-features '*:extkeys:RGB:hyperlinks'
+set -saq terminal-features '*:extkeys:hyperlinks'
 unbind -q -n MouseDown3Pane
 unbind -q -n M-MouseDown3Pane
 bind -n MouseDown3Pane send-keys -M
 bind -n 'C-\' detach-client
 bind -n C-z detach-client
 """
+_OLD = re.compile(r"|[12]\..*|3\.[01][a-z]?")
+"""Versions that have no -T."""
 
 
 class Tmux(Host):
@@ -39,12 +42,25 @@ class Tmux(Host):
 
     def launch(self, command: Command, sockets: Path) -> Address:
         socket, config = sockets / "tmux", sockets / "tmux.conf"
-        config.write_text(_CONFIG.replace("TERMINAL", _terminal_type()), encoding="utf-8")
+        text = _CONFIG.replace("TERMINAL", _terminal_type())
+        if copier := clipboard_command(command.env):  # Beside OSC 52, which not all terminals have.
+            text += f"set -sq copy-command '{copier}'\n"
+        config.write_text(text, encoding="utf-8")
         columns, lines = DEFAULT_SIZE
         # Not through libtmux, which cannot give the server an environment of its own: that is
         # the one way to a pane that keeps secrets out of argv.
         server = [self.program, "-u", "-S", str(socket), "-f", str(config)]
-        session = ["new-session", "-d", "-x", str(columns), "-y", str(lines), "-P", "-F", "#D"]
+        session = [
+            "new-session",
+            "-d",
+            "-x",
+            str(columns),
+            "-y",
+            str(lines),
+            "-P",
+            "-F",
+            "#D #{version}",
+        ]
         started = subprocess.run(
             [*server, *session, "--", *(_argument(word) for word in command.argv)],
             env=command.env,
@@ -55,10 +71,15 @@ class Tmux(Host):
         )
         if started.returncode or not started.stdout:
             raise HostError(f"tmux did not start ({started.stderr.strip()}); try --host pty.")
-        return {"socket": str(socket), "pane": started.stdout.strip(), "program": self.program}
+        pane, _, version = started.stdout.strip().partition(" ")
+        return {"socket": str(socket), "pane": pane, "program": self.program, "version": version}
 
     def client(self, address: Address, env: dict[str, str]) -> Command:
-        return Command([self.program, "-u", "-S", address["socket"], "attach-session"], env, "/")
+        # Each terminal is asked for itself: macOS's own has had only 256 colours.
+        has_rgb = env.get("COLORTERM") in ("truecolor", "24bit")
+        has_rgb &= not _OLD.fullmatch(address.get("version", ""))
+        argv = [self.program, "-u", *["-T", "RGB"] * has_rgb, "-S", address["socket"]]
+        return Command([*argv, "attach-session"], env, "/")
 
 
 def _argument(word: str) -> str:

@@ -37,6 +37,8 @@ class Zellij(Host):
         pane = f"pane borderless=true close_on_exit=true command={program}"
         layout.write_text(f"layout {{ {pane} {{ args {' '.join(arguments)}; }}; }}\n", "utf-8")
         config = f"{_CONFIG}default_layout {_string(str(layout))}\n"
+        if command.env.get("TERM_PROGRAM") == "Apple_Terminal":  # It has no OSC 52.
+            config += 'copy_command "pbcopy"\n'
         (sockets / "zellij.kdl").write_text(config, "utf-8")
         address = {"sockets": str(sockets), "session": _SESSION, "program": self.program}
         client = self.client(address, dict(command.env))

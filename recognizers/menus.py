@@ -1,16 +1,16 @@
 """Numbered lists with a pointer, and the boxes around them, as most TUIs draw their dialogs."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import pairwise
 from typing import NamedTuple
 
+from termdrive.recognizers.patterns import Match, pattern
 from termdrive.recognizers.reading import Option
 from termdrive.recognizers.screen import PLAIN, Row
 
-_ITEM = re.compile(r"\s*(?:([●❯›]) *)?(\d{1,3})\.\s+(?:\[(.)\] +)?(?=\S)")
-_GAP = re.compile(r" {2,}")
+_ITEM = pattern(r"\s*(?:([●❯›]) *)?(\d{1,3})\.\s+(?:\[(.)\] +)?(?=\S)")
+_GAP = pattern(r" {2,}")
 _SCROLL_SIGNS = ("▲", "▼", "↑", "↓")
 
 
@@ -28,7 +28,9 @@ def inside_last_box(rows: Sequence[Row], most_below: int = 0) -> tuple[list[Row]
     """What a round box at the foot of the screen holds, and its place. Its top may be cut off."""
     written = [y for y, row in enumerate(rows) if row.text]
     ends = (
-        y for y in reversed(written[-1 - most_below :]) if re.fullmatch(r" ?╰─+╯", rows[y].text)
+        y
+        for y in reversed(written[-1 - most_below :])
+        if pattern(r" ?╰─+╯").fullmatch(rows[y].text)
     )
     if (bottom := next(ends, None)) is None:
         return None
@@ -61,7 +63,7 @@ def _ends_a_list(row: Row) -> bool:
     return row.text.strip() in ("", *_SCROLL_SIGNS) or row.text.startswith(("●", "─"))
 
 
-def _option(item: re.Match[str], rows: Sequence[Row], width: int) -> Option:
+def _option(item: Match[str], rows: Sequence[Row], width: int) -> Option:
     label, *beside = _GAP.split(rows[0].text[item.end() :])
     checked = None if item[3] is None else item[3] != " "
     option, style = Option(label, " ".join(beside), checked), rows[0][item.end()].style

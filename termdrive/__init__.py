@@ -1,5 +1,12 @@
 """Drive a coding agent's terminal UI while a person is typing in it."""
 
+import os
+
+# In a clone, `hosts` and `recognizers` here are links to the folders at its top. git on Windows
+# checks a link out as a plain file.
+if os.path.isfile(os.path.join(__path__[0], "hosts")):
+    __path__.append(os.path.dirname(__path__[0]))
+
 from termdrive.api.entry import adopt, connect, events, run, start, watch
 from termdrive.api.life import ls
 from termdrive.api.message import Message

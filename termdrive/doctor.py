@@ -71,7 +71,7 @@ def _hosts(home: Home) -> Iterator[Finding]:
         if find_spec("winpty"):
             yield Finding("ok", "conpty", "the default host")
         else:
-            yield Finding("problem", "conpty", "pywinpty is missing; reinstall termdrive.")
+            yield Finding("note", "conpty", "pywinpty is missing, so Windows' own host is used.")
         yield Finding("note", "tmux and zellij", "They need WSL2.")
         return
     if tmux := shutil.which("tmux"):

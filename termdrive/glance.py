@@ -8,6 +8,7 @@ from collections.abc import Iterable
 from termdrive.values import State, Status, Usage
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+_REORDERS_TEXT = re.compile("[\u202a-\u202e\u2066-\u2069]")
 _ADVICE = re.compile(r";[^;`]*(?:`termdrive | --\w)")
 _ID = re.compile(r"^(Message|Dialog) \S+")
 _ORDER = (State.NEEDS_INPUT, State.BUSY, State.STARTING, State.IDLE, State.EXITED)
@@ -17,6 +18,11 @@ _COLOURS = {State.NEEDS_INPUT: "yellow", State.BUSY: "cyan", State.IDLE: "green"
 def inert(text: str) -> str:
     """An agent's or a person's text must not be able to drive the reader's terminal."""
     return _CONTROL.sub(lambda found: f"\\x{ord(found[0]):02x}", text.replace("\r\n", "\n"))
+
+
+def visible(text: str) -> str:
+    """Inert, and no character in it can reorder another."""
+    return _REORDERS_TEXT.sub(lambda found: f"\\u{ord(found[0]):04x}", inert(text))
 
 
 def excerpt(text: str, length: int = 50) -> str:

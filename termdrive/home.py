@@ -2,6 +2,7 @@
 
 import os
 import sys
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
@@ -23,7 +24,13 @@ class Home:
         import platformdirs
 
         config = platformdirs.user_config_path("termdrive", appauthor=False) / "config.toml"
-        return cls(platformdirs.user_state_path("termdrive", appauthor=False), config)
+        root = platformdirs.user_state_path("termdrive", appauthor=False)
+        if sys.platform == "win32":
+            # The Microsoft Store's Python has AppData redirected, and an agent does not. Only the
+            # real path of what exists is the same for both (Python's "Using Python on Windows").
+            root.mkdir(parents=True, exist_ok=True)
+            root = Path(os.path.realpath(root))
+        return cls(root, config)
 
     @property
     def private(self) -> Path:
@@ -57,3 +64,8 @@ class Home:
                 from termdrive.hosts.windows.security import restrict_to_owner
 
                 restrict_to_owner(self.private)
+
+
+def home_in(env: Mapping[str, str]) -> Path:
+    """As an agent finds it. Git Bash sets HOME on Windows, which Node's `os.homedir` ignores."""
+    return Path(env.get("USERPROFILE" if sys.platform == "win32" else "HOME") or Path.home())

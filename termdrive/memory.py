@@ -31,8 +31,6 @@ class Worktree:
     path: str
     branch: str
     repository: str
-    commit: str
-    """Where the branch began."""
 
 
 @dataclass(frozen=True)

@@ -2,12 +2,12 @@
 
 import os
 import shlex
-import shutil
 import subprocess
 import sys
 
 from termdrive.agents import registry
 from termdrive.errors import TermdriveError, UsageError
+from termdrive.hosts.shims import which
 
 _SSH_FAILED, _NOT_FOUND = 255, 127
 
@@ -15,7 +15,7 @@ _SSH_FAILED, _NOT_FOUND = 255, 127
 def command(host: str, arguments: list[str], terminal: bool = False) -> list[str]:
     if not host or host.startswith("-"):
         raise UsageError("Give a host that ssh can reach, as in `termdrive --ssh devbox ls`.")
-    if not (ssh := shutil.which("ssh")):
+    if not (ssh := which("ssh", os.environ)):
         raise TermdriveError("ssh is not on PATH; install OpenSSH's client.")
     # ssh hands its arguments to a shell, and would take a typed `~.` for its own.
     remote = f"{os.environ.get('TERMDRIVE_REMOTE') or 'termdrive'} {shlex.join(arguments)}"

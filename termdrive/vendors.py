@@ -2,7 +2,6 @@
 
 import os
 import re
-import shutil
 import subprocess
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -27,7 +26,7 @@ class Login:
 
 
 def install_command(agent: str) -> list[str]:
-    return ["npm", "install", "--global", vendor_of(agent).package(config.load(Home.find().config))]
+    return vendor_of(agent).installer(config.load(Home.find().config))
 
 
 def install_zellij() -> str:
@@ -43,8 +42,9 @@ def install_zellij() -> str:
 
 
 def run(command: list[str]) -> int:
-    if not (program := shutil.which(command[0])):
-        raise TermdriveError(f"{command[0]} is not on PATH; install Node.js first.")
+    if not (program := shims.which(command[0], os.environ)):
+        needed = "Node.js" if command[0] == "npm" else "it"
+        raise TermdriveError(f"{command[0]} is not on PATH; install {needed} first.")
     return subprocess.call([program, *command[1:]])
 
 

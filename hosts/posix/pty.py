@@ -43,6 +43,9 @@ class PosixPty:
     def pause(self, paused: bool) -> None:
         self._stream.pause(paused)
 
+    def ask_to_end(self) -> bool:
+        return False
+
     def _wait(self) -> None:
         status = os.waitstatus_to_exitcode(os.waitpid(self.pid, 0)[1])
         with suppress(RuntimeError):  # The loop may have closed first.

@@ -3,20 +3,19 @@
 Each function returns the row that shows the thing, or None.
 """
 
-import re
-
 from termdrive.recognizers.claude.composer import Box
+from termdrive.recognizers.patterns import Pattern, pattern
 from termdrive.recognizers.screen import Row, Screen
 
-_SPINNER = re.compile(r"[·✢✳✶✻✽*] (\S[^·]*…|.* · [Rr]etrying in )")
-_RETRY = re.compile(r" · [Rr]etrying in ")
-_INTERRUPT_HINT = re.compile(r"(^\s+|· )esc to inter")
-_QUEUE_NOTE = re.compile(r"\s+(⎿\s+Queued\b|(⎿\s+)?\S+( \S+)? to send now$)")
-_MARKER = re.compile(r"\s+(?:-- [A-Z ]+ --\s+)?(?:⏵⏵|⏸)\ufe0e? ([a-z' ]+)")
-_MARKER_REPLACED = re.compile(r"\s+(❯ )?[/!+]|.*\bagain to\b|\s+Pasting")
-_AWAY_FROM_MAIN = re.compile(r"\s*(❯ )?◯ main(\s|$)|.*(^\s+|· )esc to stop")
-_TAKES_KEYS = re.compile(r"\s+(search prompts|no matching)\b|.*· [Ee]nter to view tasks")
-_WILL_CONTINUE = re.compile(r".*\b[Cc]ontinuing (automatically|shortly)")
+_SPINNER = pattern(r"[·✢✳✶✻✽*] (\S[^·]*…|.* · [Rr]etrying in )")
+_RETRY = pattern(r" · [Rr]etrying in ")
+_INTERRUPT_HINT = pattern(r"(^\s+|· )esc to inter")
+_QUEUE_NOTE = pattern(r"\s+(⎿\s+Queued\b|(⎿\s+)?\S+( \S+)? to send now$)")
+_MARKER = pattern(r"\s+(?:-- [A-Z ]+ --\s+)?(?:⏵⏵|⏸)\ufe0e? ([a-z' ]+)")
+_MARKER_REPLACED = pattern(r"\s+(❯ )?[/!+]|.*\bagain to\b|\s+Pasting")
+_AWAY_FROM_MAIN = pattern(r"\s*(❯ )?◯ main(\s|$)|.*(^\s+|· )esc to stop")
+_TAKES_KEYS = pattern(r"\s+(search prompts|no matching)\b|.*· [Ee]nter to view tasks")
+_WILL_CONTINUE = pattern(r".*\b[Cc]ontinuing (automatically|shortly)")
 _MODES = {
     "manual": "default",
     "accept": "acceptEdits",
@@ -53,9 +52,9 @@ def find_continuation(screen: Screen, box: Box) -> int | None:
     return _in_footer(screen, box, _WILL_CONTINUE)
 
 
-def _in_footer(screen: Screen, box: Box, pattern: re.Pattern[str]) -> int | None:
+def _in_footer(screen: Screen, box: Box, wanted: Pattern) -> int | None:
     footer = range(box.footer, len(screen.rows))
-    return next((y for y in footer if pattern.match(screen.rows[y].text)), None)
+    return next((y for y in footer if wanted.match(screen.rows[y].text)), None)
 
 
 def find_turn(screen: Screen, box: Box) -> int | None:

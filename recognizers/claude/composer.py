@@ -1,22 +1,22 @@
 """Finds Claude's composer, and tells a draft from a placeholder."""
 
-import re
 from dataclasses import dataclass
 from itertools import dropwhile
 
+from termdrive.recognizers.patterns import pattern
 from termdrive.recognizers.reading import Composer, Draft, Empty
 from termdrive.recognizers.screen import PLAIN, Cell, Row, Screen
 
 _MARGIN = 2
 _HOME = (0, 0)
 # Echoed prompts and menu pointers have a plain space after the sign.
-_SIGN = re.compile("[❯>!#]\xa0")
+_SIGN = pattern("[❯>!#]\xa0")
 # Some versions list completions in column 0, below a draft that has a command or a mention.
-_COMPLETION = re.compile(r"/\w|[+*◇] ")
-_COMPLETED = re.compile(r"\s[/@]")
-_HIDDEN_ROWS = re.compile(r"[↑↓] \d+ more")
+_COMPLETION = pattern(r"/\w|[+*◇] ")
+_COMPLETED = pattern(r"\s[/@]")
+_HIDDEN_ROWS = pattern(r"[↑↓] \d+ more")
 # The footer shows these only while the composer is empty.
-_EMPTY_HINT = re.compile(r"(^\s+|· )(\? for short|esc to inter|← for agents)")
+_EMPTY_HINT = pattern(r"(^\s+|· )(\? for short|esc to inter|← for agents)")
 
 
 @dataclass(frozen=True)

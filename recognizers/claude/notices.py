@@ -1,14 +1,13 @@
 """Reads what Claude printed above the composer: the results of its local commands."""
 
-import re
-
 from termdrive.recognizers.claude.composer import find_box
+from termdrive.recognizers.patterns import pattern
 from termdrive.recognizers.screen import Screen
 
-_TURN_END = re.compile(r"✻ \w+ for \d")
+_TURN_END = pattern(r"✻ \w+ for \d")
 _BADGE_INDENT = 12
 """Badges and passing notices are set to the right."""
-_SCREEN_READER = re.compile(r"(?i)\[(accessible )?screen reader mode: on\b")
+_SCREEN_READER = pattern(r"(?i)\[(accessible )?screen reader mode: on\b")
 
 
 def is_for_a_screen_reader(screen: Screen) -> bool:

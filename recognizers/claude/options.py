@@ -1,21 +1,21 @@
 """Reads the list of choices in one of Claude's panels."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
+from termdrive.recognizers.patterns import Match, pattern
 from termdrive.recognizers.reading import Option
 from termdrive.recognizers.screen import BLANK, Row
 
 # In a narrow window, a long label squeezes out the space on either side of its number.
-_NUMBERED = re.compile(r"\s*(?:([❯>↑↓]) *)?(\d{1,3})\.(?:\s+|$|(?=[A-Z][a-z]))")
-_POINTER = re.compile(r"(\s*)[❯>] +(?=\S)")
-_CENTRED_POINTER = re.compile(r"\s*❯ {3,}\S")
+_NUMBERED = pattern(r"\s*(?:([❯>↑↓]) *)?(\d{1,3})\.(?:\s+|$|(?=[A-Z][a-z]))")
+_POINTER = pattern(r"(\s*)[❯>] +(?=\S)")
+_CENTRED_POINTER = pattern(r"\s*❯ {3,}\S")
 """Old versions put it halfway down an option that wraps."""
-_CHECKBOX = re.compile(r"\[([ ✔✓x√])\] *")
-_BUTTON = re.compile(r"\s*([❯>] +)?(Next|Submit|Enable selected)$")
-_PREVIEW_PANE = re.compile(r"\s{2,}([│┌└╭╰].*|Notes: .*)")
+_CHECKBOX = pattern(r"\[([ ✔✓x√])\] *")
+_BUTTON = pattern(r"\s*([❯>] +)?(Next|Submit|Enable selected)$")
+_PREVIEW_PANE = pattern(r"\s{2,}([│┌└╭╰].*|Notes: .*)")
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,7 @@ def read_choices(rows: Sequence[Row], columns: int, described: bool) -> Choices:
 
 def _numbered(rows: Sequence[Row], columns: int, described: bool) -> Choices:
     # The last run of numbers counts: a plan or a reply above it may be a numbered list too.
-    found: list[tuple[int, re.Match[str]]] = []
+    found: list[tuple[int, Match[str]]] = []
     for y in reversed(range(len(rows))):
         match = _NUMBERED.match(rows[y].text)
         if not match:
@@ -77,7 +77,7 @@ def _numbered(rows: Sequence[Row], columns: int, described: bool) -> Choices:
     return Choices(tuple(options), selected, range(found[0][0], stop), on_button)
 
 
-def _option(lines: list[Row], match: re.Match[str], columns: int, described: bool) -> Option:
+def _option(lines: list[Row], match: Match[str], columns: int, described: bool) -> Option:
     label = _PREVIEW_PANE.sub("", lines[0].text[match.end() :])
     detail, checked = "", None
     if box := _CHECKBOX.match(label):

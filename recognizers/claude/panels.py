@@ -3,35 +3,33 @@
 Each finder returns the panel and its rows, or None and no rows.
 """
 
-import re
 from collections.abc import Sequence
 from itertools import pairwise
 
 from termdrive.recognizers.claude.activity import find_spinner
 from termdrive.recognizers.claude.composer import Box, is_rule
 from termdrive.recognizers.claude.options import Choices, read_choices
+from termdrive.recognizers.patterns import pattern
 from termdrive.recognizers.reading import DialogKind, Option, Panel
 from termdrive.recognizers.screen import Row, Screen
 
 _Found = tuple[Panel | None, range]
 _NOTHING: _Found = (None, range(0))
 
-_KEY_HINT = re.compile(r"(?i)\b(enter|esc|tab|space|ctrl[+-]\w|s) to \w|[↑←]")
-_WAITS_FOR_COMPOSER = re.compile(r"\s+(Send or clear your|You can answer in)")
-_BELOW_A_DIVIDER = re.compile(r"\s*(❯ )?(\d+\. |Chat about this)")
-_QUESTION_TABS = re.compile(r"\s*(Ask( ·|  )|(←\s+)?[☐☒] )")
-_PICKER_TITLE = re.compile(r"(?i)(select|choose|search|resume session|rewind|effort|theme)\b")
-_PICKER_KEYS = re.compile(r"to set as default|s to use this")
-_PLAN_TITLE = re.compile(r"Ready to code\?|Exit plan mode\?")
-_ASKS_PERMISSION = re.compile(r"Do you want to|Would you like to|Allow |Enter plan mode\?")
-_FOCUSED_TASK = re.compile(r"\s*❯ [●◯⏺]")
-_TRANSCRIPT_VIEW = re.compile(r"\s*(.* · )?Showing detailed transcript")
-_AGENTS_VIEW = re.compile(r"  (enter to (create|return|open)|space to reply)\b")
-_FORM_TITLE = re.compile(r"MCP server .* (requests|wants)")
-_TRUST_TITLE = re.compile(
-    r"Do you trust|Adding (a )?new director|Allow external|.*MCP servers? found"
-)
-_KEY_AS_OPTION = re.compile(r"(?i)(?:enter|shift\+tab) to ((?:stay|leave)\b.*)")
+_KEY_HINT = pattern(r"(?i)\b(enter|esc|tab|space|ctrl[+-]\w|s) to \w|[↑←]")
+_WAITS_FOR_COMPOSER = pattern(r"\s+(Send or clear your|You can answer in)")
+_BELOW_A_DIVIDER = pattern(r"\s*(❯ )?(\d+\. |Chat about this)")
+_QUESTION_TABS = pattern(r"\s*(Ask( ·|  )|(←\s+)?[☐☒] )")
+_PICKER_TITLE = pattern(r"(?i)(select|choose|search|resume session|rewind|effort|theme)\b")
+_PICKER_KEYS = pattern(r"to set as default|s to use this")
+_PLAN_TITLE = pattern(r"Ready to code\?|Exit plan mode\?")
+_ASKS_PERMISSION = pattern(r"Do you want to|Would you like to|Allow |Enter plan mode\?")
+_FOCUSED_TASK = pattern(r"\s*❯ [●◯⏺]")
+_TRANSCRIPT_VIEW = pattern(r"\s*(.* · )?Showing detailed transcript")
+_AGENTS_VIEW = pattern(r"  (enter to (create|return|open)|space to reply)\b")
+_FORM_TITLE = pattern(r"MCP server .* (requests|wants)")
+_TRUST_TITLE = pattern(r"Do you trust|Adding (a )?new director|Allow external|.*MCP servers? found")
+_KEY_AS_OPTION = pattern(r"(?i)(?:enter|shift\+tab) to ((?:stay|leave)\b.*)")
 _SLIDER_MARK = "▲"
 _FEWEST_ROWS = 10
 
@@ -175,10 +173,10 @@ def _kind(title: str, body: str, hints: str, choices: Choices) -> DialogKind:
 def _slider(rows: Sequence[Row]) -> Choices | None:
     """The effort scale: a mark on a line, with the levels written below it."""
     for y, (scale, levels) in enumerate(pairwise(rows)):
-        line = re.search(f"─*{_SLIDER_MARK}[─┆]*", scale.text)
+        line = pattern(f"─*{_SLIDER_MARK}[─┆]*").search(scale.text)
         if not line or len(line[0]) < 8:
             continue
-        words = [w for w in re.finditer(r"[a-z]+", levels.text) if w.start() <= line.end()]
+        words = [w for w in pattern(r"[a-z]+").finditer(levels.text) if w.start() <= line.end()]
         mark = scale.text.index(_SLIDER_MARK)
         distances = [abs((word.start() + word.end()) / 2 - mark) for word in words]
         if distances:

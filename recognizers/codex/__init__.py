@@ -1,14 +1,13 @@
 """Reads Codex's screens. The cursor is in the composer, and is hidden while a list has the keys."""
 
-import re
-
 from termdrive.recognizers.codex.panels import find_panel
+from termdrive.recognizers.patterns import pattern
 from termdrive.recognizers.reading import Draft, Empty, Reading
 from termdrive.recognizers.screen import Screen
 
 _MARGIN = 2
-_WORKING = re.compile(r"\S \S.*\(\d[\dhms ]*s • esc to")
-_QUEUED = re.compile(r"• (Queued follow-up|Messages to be submitted)")
+_WORKING = pattern(r"\S \S.*\(\d[\dhms ]*s • esc to")
+_QUEUED = pattern(r"• (Queued follow-up|Messages to be submitted)")
 
 
 def read(screen: Screen) -> Reading:

@@ -1,15 +1,12 @@
 """Reads the dialog that stands in place of Codex's composer. It has no box, and ends in hints."""
 
-import re
-
 from termdrive.recognizers.menus import find_menu, paragraphs
+from termdrive.recognizers.patterns import pattern
 from termdrive.recognizers.reading import DialogKind, Panel
 from termdrive.recognizers.screen import Screen
 
-_HINTS = re.compile(
-    r"(?i)\b(enter|esc)( to)? (confirm|cancel|select|submit|continue|back|close|go)"
-)
-_OF_THE_TIMELINE = re.compile(r"[•■›✔✗⚠] (?!\d+\. )")
+_HINTS = pattern(r"(?i)\b(enter|esc)( to)? (confirm|cancel|select|submit|continue|back|close|go)")
+_OF_THE_TIMELINE = pattern(r"[•■›✔✗⚠] (?!\d+\. )")
 
 
 def find_panel(screen: Screen) -> tuple[Panel, range] | None:
@@ -44,6 +41,6 @@ def _kind_of(labels: list[str], hints: str) -> DialogKind:
         return DialogKind.TRUST
     if any(label.startswith("Yes, implement") for label in labels):
         return DialogKind.PLAN
-    if any(re.match(r"Yes, .*\(\w\)$|Allow\b", label) for label in labels):
+    if any(pattern(r"Yes, .*\(\w\)$|Allow\b").match(label) for label in labels):
         return DialogKind.PERMISSION
     return DialogKind.PICKER if labels else DialogKind.OTHER

@@ -3,24 +3,23 @@
 Its timeline is indented, so a rule, a box or a prompt sign in column 0 is its own.
 """
 
-import re
-
 from termdrive.recognizers.copilot.panels import find_panel
 from termdrive.recognizers.menus import is_rule
+from termdrive.recognizers.patterns import pattern
 from termdrive.recognizers.reading import DialogKind, Draft, Empty, Panel, Reading
 from termdrive.recognizers.screen import Row, Screen
 
 _MARGIN = 2
 _FOOTER_ROWS = 5
 _MOST_COMPLETIONS = 12
-_COMPLETION = re.compile(r"[┃ ] +❯ [/@#]")
-_OFFERED = re.compile(r"/\S*( +[\[<].*)?")
-_SIDEBAR = re.compile(r"│─{10,}$")
-_AT_WORK = re.compile(
+_COMPLETION = pattern(r"[┃ ] +❯ [/@#]")
+_OFFERED = pattern(r"/\S*( +[\[<].*)?")
+_SIDEBAR = pattern(r"│─{10,}$")
+_AT_WORK = pattern(
     r"esc (interrupt|edit prompt|cancel)|[●◉◎○] (?!Waiting for background|Loading)\w"
 )
-_MODE = re.compile(r"(?:^|· )(Interactive|Plan|Autopilot) · (\w+)")
-_QUEUED = re.compile(r"Queued \(\d+\)| {3}└ \[pending\b")
+_MODE = pattern(r"(?:^|· )(Interactive|Plan|Autopilot) · (\w+)")
+_QUEUED = pattern(r"Queued \(\d+\)| {3}└ \[pending\b")
 
 
 def read(screen: Screen) -> Reading:

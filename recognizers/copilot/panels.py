@@ -1,15 +1,15 @@
 """Reads the dialog that stands in place of Copilot's composer."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import replace
 
 from termdrive.recognizers.menus import find_menu, inside_last_box, is_rule, paragraphs
+from termdrive.recognizers.patterns import pattern
 from termdrive.recognizers.reading import DialogKind, Option, Panel
 from termdrive.recognizers.screen import Row, Screen
 
-_HINTS = re.compile(r"(?i)\besc (to )?(cancel|close|back)")
-_SEARCH = re.compile(r" ❯  ")
+_HINTS = pattern(r"(?i)\besc (to )?(cancel|close|back)")
+_SEARCH = pattern(r" ❯  ")
 
 
 def find_panel(screen: Screen) -> tuple[Panel, range] | None:
@@ -17,7 +17,7 @@ def find_panel(screen: Screen) -> tuple[Panel, range] | None:
         panel = _with_menu(boxed[0], screen.columns - 4)
         if not any("╭" in row.text[:2] for row in screen.rows[: boxed[1].start][-1:]):  # It is cut.
             panel = replace(panel, title="", body=f"{panel.title}\n{panel.body}")
-        is_for_access = not re.search(r"Do you want to (run|create|edit|update)", panel.body)
+        is_for_access = not pattern(r"Do you want to (run|create|edit|update)").search(panel.body)
         return replace(panel, kind=_kind_of(panel), is_about_more=is_for_access), boxed[1]
     rows = [Row(row.cells[:-1]) if row.text.endswith("┃") else row for row in screen.rows]
     written = [y for y, row in enumerate(rows) if row.text]

@@ -4,16 +4,15 @@ A dialog takes the composer's place, as a round box with nothing below it. All t
 tool wrote has a sign or an indent before it, so the readings rest on what starts in column 0 or 1.
 """
 
-import re
-
 from termdrive.recognizers.gemini.composer import find_box, read_composer
 from termdrive.recognizers.gemini.panels import find_panel
 from termdrive.recognizers.menus import is_rule
+from termdrive.recognizers.patterns import pattern
 from termdrive.recognizers.reading import DialogKind, Panel, Reading
 from termdrive.recognizers.screen import Screen
 
-_AT_WORK = re.compile(r" ?[\u2800-\u28ff](?: |$)| ?[^\s✦>│ℹ✕⚠].*\(esc to cancel, \d")
-_RETRYING = re.compile(
+_AT_WORK = pattern(r" ?[\u2800-\u28ff](?: |$)| ?[^\s✦>│ℹ✕⚠].*\(esc to cancel, \d")
+_RETRYING = pattern(
     r"[^\W\d].*(?:Retrying in|Attempt \d+/|Trying to reach|taking a bit longer).*?(?= \(esc|$)"
 )
 _MODES = {
@@ -38,7 +37,7 @@ def read(screen: Screen) -> Reading:
     if composer is None:
         return Reading()
     if not has_caret and any(
-        re.match(r"│.*(\(Focused\)|to unfocus\))", row.text) for row in rows[:edge]
+        pattern(r"│.*(\(Focused\)|to unfocus\))").match(row.text) for row in rows[:edge]
     ):
         return Reading(dialog=_SHELL_VIEW)
     top = edge if rule is None else rule
@@ -61,7 +60,7 @@ def read(screen: Screen) -> Reading:
 
 def _mode_in(line: str) -> str | None:
     first = next(iter(line.split()), "")
-    return _MODES.get(first) or ("default" if re.match(r" \S+ to accept", line) else None)
+    return _MODES.get(first) or ("default" if pattern(r" \S+ to accept").match(line) else None)
 
 
 def _find_queue(screen: Screen, top: int) -> int | None:
@@ -85,4 +84,4 @@ def shows_a_past(screen: Screen) -> bool:
 
 def offers(screen: Screen, command: str) -> bool:
     """As a completion, which is listed below the composer or above it."""
-    return any(re.match(rf" +{command}(  |$)", row.text) for row in screen.rows)
+    return any(pattern(rf" +{command}(  |$)").match(row.text) for row in screen.rows)

@@ -1,15 +1,14 @@
 """Finds Gemini's composer, and tells a draft from a placeholder."""
 
-import re
-
+from termdrive.recognizers.patterns import pattern
 from termdrive.recognizers.reading import Draft, Empty
 from termdrive.recognizers.screen import Row, Screen
 
 _MARGIN = 3
 _MOST_ROWS = 10
 """A longer draft scrolls, with no sign of that."""
-_SIGN = re.compile(r" [>!*](?: |$)")
-_PLACEHOLDER = re.compile(r"  (Type your (message|shell)|Press '\w+' for)")
+_SIGN = pattern(r" [>!*](?: |$)")
+_PLACEHOLDER = pattern(r"  (Type your (message|shell)|Press '\w+' for)")
 
 
 def _is_edge(row: Row, columns: int, lines: str) -> bool:

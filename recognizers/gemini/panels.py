@@ -1,18 +1,18 @@
 """Reads the dialog that stands in place of Gemini's composer."""
 
-import re
 from dataclasses import replace
 
 from termdrive.recognizers.menus import find_menu, inside_last_box, paragraphs
+from termdrive.recognizers.patterns import pattern
 from termdrive.recognizers.reading import DialogKind, Option, Panel
 from termdrive.recognizers.screen import Row, Screen
 
 SUBMIT = "Submit answers"
 """Our name for Enter on the last page of several questions, which lists no option."""
-_TABS = re.compile(r"← .* →", re.S)
-_OF_A_TOOL = re.compile(r"[✓✗x!≡⊷o\u2800-\u28ff-] ")
-_COUNT = re.compile(r"\s*(\d{1,4}) of (\d{1,4})$")
-_BUTTON = re.compile(r"● +Done$")
+_TABS = pattern(r"(?s)← .* →")
+_OF_A_TOOL = pattern(r"[✓✗x!≡⊷o\u2800-\u28ff-] ")
+_COUNT = pattern(r"\s*(\d{1,4}) of (\d{1,4})$")
+_BUTTON = pattern(r"● +Done$")
 _ANY_NUMBER = "(Select all that apply)"
 
 
@@ -60,13 +60,13 @@ def _classified(panel: Panel, rows: list[Row]) -> Panel:
         title = _COUNT.sub(lambda n: f" ({int(n[2]) - int(n[1])} more)", panel.title)
         title = " ".join(title.removeprefix("? ").removesuffix(" (0 more)").split())
         return replace(panel, kind=DialogKind.PERMISSION, title=title)
-    if any(re.match(r"Yes, (automatically|manually) accept", label) for label in labels):
+    if any(pattern(r"Yes, (automatically|manually) accept").match(label) for label in labels):
         return replace(panel, kind=DialogKind.PLAN, is_about_more=True)
-    if re.search(
-        r"(?i)esc\S* (to )?(close|exit|cancel)", " ".join(" ".join(paragraphs(rows)).split())
+    if pattern(r"(?i)esc\S* (to )?(close|exit|cancel)").search(
+        " ".join(" ".join(paragraphs(rows)).split())
     ):
         return replace(panel, kind=DialogKind.PICKER)
-    asks_to_go_on = any(re.match(r"Yes\b|Keep |Stop$|Switch to", label) for label in labels)
+    asks_to_go_on = any(pattern(r"Yes\b|Keep |Stop$|Switch to").match(label) for label in labels)
     return replace(panel, kind=DialogKind.CONFIRM) if asks_to_go_on else panel
 
 

@@ -1,15 +1,14 @@
 """Reads OpenCode's composer, and the signs of a turn around it."""
 
-import re
-
 from termdrive.recognizers.opencode.block import BAR, Block
+from termdrive.recognizers.patterns import pattern
 from termdrive.recognizers.reading import Composer, Draft, Empty
 
-_SETTINGS = re.compile(r"(?P<agent>[^\s·][^·]*?)(?: auto)? ?· ?(?P<model>\S)?|Shell\b")
-_PLACEHOLDER = re.compile(r"(Ask anything|Run a command)(…|\.\.\.)")
-_BUSY = re.compile(r"\besc +(again|inter|stop)|[⬝■]{3}|\[⋯\]")
-_QUEUED_BADGE = re.compile(r"\s*QUEUED\s*$")
-_QUEUE_DOCK = re.compile(r"\d+ queued\b")
+_SETTINGS = pattern(r"(?P<agent>[^\s·][^·]*?)(?: auto)? ?· ?(?P<model>\S)?|Shell\b")
+_PLACEHOLDER = pattern(r"(Ask anything|Run a command)(…|\.\.\.)")
+_BUSY = pattern(r"\besc +(again|inter|stop)|[⬝■]{3}|\[⋯\]")
+_QUEUED_BADGE = pattern(r"\s*QUEUED\s*$")
+_QUEUE_DOCK = pattern(r"\d+ queued\b")
 
 
 def read_composer(block: Block) -> tuple[Composer, str | None] | None:

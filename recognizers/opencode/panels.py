@@ -1,16 +1,16 @@
 """Reads OpenCode's requests, which replace the composer, and its overlays, which cover it."""
 
-import re
 from collections import Counter
 
 from termdrive.recognizers.opencode.block import Block
+from termdrive.recognizers.patterns import pattern
 from termdrive.recognizers.reading import DialogKind, Option, Panel
 from termdrive.recognizers.screen import Row, Screen, Style
 
-_NUMBERED = re.compile(r"(\d+)\. (?:\[(.)\] )?(.*)")
-_BUTTON = re.compile(r"Allow once|Allow always|Always allow|Reject|Confirm|Cancel")
-_QUESTION_HINT = re.compile(r"esc +dismiss")
-_CLOSE_HINT = re.compile(r"(?<=  )esc(/enter)?(?=  | ?$)")
+_NUMBERED = pattern(r"(\d+)\. (?:\[(.)\] )?(.*)")
+_BUTTON = pattern(r"Allow once|Allow always|Always allow|Reject|Confirm|Cancel")
+_QUESTION_HINT = pattern(r"esc +dismiss")
+_CLOSE_HINT = pattern(r"(?<=  )esc(/enter)?(?=  | ?$)")
 _OFF_CENTRE = 2
 
 
@@ -74,10 +74,10 @@ def _overlay(screen: Screen, top: int, left: int, right: int) -> Panel:
         rows.append(row)
     lines = [row.between(left, right).strip() for row in rows]
     filled = [line for line in lines if line]
-    if re.search(r"Cancel +Confirm|Confirm +Cancel", " ".join(filled[-1:])):
+    if pattern(r"Cancel +Confirm|Confirm +Cancel").search(" ".join(filled[-1:])):
         buttons = tuple(map(Option, filled[-1].split()))
         return Panel(DialogKind.CONFIRM, title, "\n".join(filled[:-1]), buttons)
-    takes_text = any(re.search(r"enter submit|submit enter", line) for line in filled[:4])
+    takes_text = any(pattern(r"enter submit|submit enter").search(line) for line in filled[:4])
     if takes_text or not screen.cursor.visible or screen.cursor.y <= top:
         return Panel(DialogKind.OTHER, title, "\n".join(filled))
     # A group's name is bold, and so is the chosen row, on a background of its own.

@@ -4,7 +4,6 @@ Nothing here is imported until it is needed: most commands never touch an adapte
 """
 
 import os
-import shutil
 from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
@@ -52,8 +51,10 @@ def path_variable(agent: str) -> str:
 
 def chosen_program(agent: str, env: Mapping[str, str]) -> str | None:
     """The one that the environment names, which a session keeps for its later runs."""
+    from termdrive.hosts.shims import which
+
     named = os.path.expanduser(env.get(path_variable(agent), ""))
-    found = named and shutil.which(named, path=env.get("PATH"))
+    found = named and which(named, env)
     return os.path.abspath(found) if found else None
 
 
@@ -65,11 +66,13 @@ def find_program(
     remembered: str | None = None,
 ) -> str:
     """The one choice of binary, for every use of it."""
+    from termdrive.hosts.shims import which
+
     variable = path_variable(agent)
-    chosen = profile.command or env.get(variable) or (remembered and shutil.which(remembered))
+    chosen = profile.command or env.get(variable) or (remembered and which(remembered, env))
     usual = vendor_of(agent).programs(agent, config)
     for name in (os.path.expanduser(chosen),) if chosen else usual:
-        if found := shutil.which(name, path=env.get("PATH")):
+        if found := which(name, env):
             return os.path.abspath(found)
     if chosen:
         source = "the profile's command" if profile.command else variable

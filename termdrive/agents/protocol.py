@@ -2,6 +2,7 @@
 
 import asyncio
 import socket
+import sys
 from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable, Coroutine, Iterable, Mapping
 from dataclasses import dataclass
@@ -234,11 +235,10 @@ class Agent(ABC):
 
 
 async def end_subprocess(process: asyncio.subprocess.Process) -> None:
-    await end_process(process.pid)
+    was_asked = sys.platform == "win32" and process.stdin is not None
+    if was_asked and process.stdin:  # Windows has no signal that asks.
+        process.stdin.close()
+    await asyncio.to_thread(processes.end_tree, process.pid, was_asked)
     # Its pipes would outlive the loop, and `wait` would wait for whoever else has them open.
     process._transport.close()  # type: ignore[attr-defined]
     await process.wait()
-
-
-async def end_process(pid: int) -> None:
-    await asyncio.to_thread(processes.end_tree, pid)

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from termdrive.agents.prelude import direct_to_loopback
-from termdrive.agents.protocol import Context, end_process
+from termdrive.agents.protocol import Context
 from termdrive.agents.wording import describe_exit
 from termdrive.driver import editor_program
 from termdrive.driver.drafts import Drafts
@@ -63,7 +63,7 @@ class Tui:
 
     async def close(self) -> None:
         """Save the draft, and end the TUI. A dialog that covers the draft is dismissed."""
-        if not (pid := self._relay.pid):
+        if not self._relay.pid:
             return
         self._closing = True
         async with self._relay.keys_held():
@@ -72,7 +72,7 @@ class Tui:
                 with suppress(TermdriveError):
                     await self.driver.watch(lambda _: not self.hides_a_draft, _UNCOVER_SECONDS)
             await self.drafts.save()
-            await end_process(pid)
+            await self._relay.end_program()
             await self._context.changed.until(lambda: not self.is_open, 5)
 
     def _exited(self, code: int) -> None:

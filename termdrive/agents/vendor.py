@@ -35,6 +35,10 @@ class Vendor(ABC):
     def package(self, settings: "Config") -> str:
         return self.npm_package
 
+    def installer(self, settings: "Config") -> list[str]:
+        """The command that its vendor recommends."""
+        return ["npm", "install", "--global", self.package(settings)]
+
     def programs(self, name: str, settings: "Config") -> tuple[str, ...]:
         """What it may be called on the PATH, the best first."""
         return (name,)
@@ -54,10 +58,6 @@ class Vendor(ABC):
 
 def said_by(done: "CompletedProcess[str]") -> str:
     return _SGR.sub("", done.stdout + done.stderr).strip()
-
-
-def home_in(env: Mapping[str, str]) -> Path:
-    return Path(env.get("HOME") or env.get("USERPROFILE") or Path.home())
 
 
 def update_json(path: Path, keys: Mapping[str, Any]) -> None:

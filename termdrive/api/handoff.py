@@ -23,6 +23,7 @@ from termdrive.api.life import warn
 from termdrive.api.link import Link
 from termdrive.codec import decode
 from termdrive.errors import NoSuchSession, TermdriveError, Unsupported
+from termdrive.git.repository import Repository
 from termdrive.home import Home
 from termdrive.memory import Memory
 from termdrive.sessions import lifecycle
@@ -173,9 +174,8 @@ def _release(name: str) -> Status:
 
 
 def _commit(folder: str) -> str | None:
-    with suppress(OSError):
-        asked = ["git", "-C", folder, "rev-parse", "--verify", "--quiet", "HEAD"]
-        return subprocess.run(asked, capture_output=True, text=True).stdout[:12].strip() or None
+    with suppress(TermdriveError):
+        return (Repository.around(folder).commit_of("HEAD") or "")[:12] or None
     return None
 
 

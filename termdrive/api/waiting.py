@@ -7,14 +7,12 @@ from dataclasses import asdict
 
 from termdrive.api.link import Deadline, Link, with_terminal
 from termdrive.errors import NoSuchSession, SessionExited, TimedOut, TurnFailed, UsageError
-from termdrive.sessions.channel import Channel, Waits
+from termdrive.sessions.channel import SLICE_SECONDS, Channel, Waits
 from termdrive.sessions.requests import AwaitIdle
 from termdrive.sessions.status import needs_input
 from termdrive.values import PENDING, Outcome, Status
 
 _ANSWER_SECONDS = 0.2
-_SLICE_SECONDS = 0.5
-"""On Windows, Ctrl+C is seen only between two waits."""
 
 
 def wait(link: Link, timeout: float | None) -> Status:
@@ -54,7 +52,7 @@ def first_ready(links: Sequence[Link], timeout: float | None) -> int:
                 return place
             selector.register(channel.socket, selectors.EVENT_READ, (place, channel))
         while deadline.left != 0:
-            ready = selector.select(min(deadline.left or _SLICE_SECONDS, _SLICE_SECONDS))
+            ready = selector.select(min(deadline.left or SLICE_SECONDS, SLICE_SECONDS))
             check()
             for place, channel in sorted(key.data for key, _ in ready if key.data):
                 try:

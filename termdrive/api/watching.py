@@ -16,7 +16,13 @@ from termdrive.errors import NoSuchSession, TermdriveError
 from termdrive.home import Home
 from termdrive.sessions import lifecycle
 from termdrive.sessions.bell import Bell
-from termdrive.sessions.channel import HEARTBEAT_SECONDS, Channel, Waits, unresponsive
+from termdrive.sessions.channel import (
+    HEARTBEAT_SECONDS,
+    SLICE_SECONDS,
+    Channel,
+    Waits,
+    unresponsive,
+)
 from termdrive.sessions.requests import WIRE, WatchStatus
 from termdrive.sessions.store import Store, StoredSession, StoreError
 from termdrive.values import Json, State, Status
@@ -98,7 +104,7 @@ class Watch:
         return not self._changes
 
     def _listen(self, seconds: float) -> None:
-        ready = self._selector.select(seconds)
+        ready = self._selector.select(min(seconds, SLICE_SECONDS))
         for line in [key.data for key, _ in ready if isinstance(key.data, _Line)]:
             self._hear(line)
         if any(key.fileobj is self._bell.socket for key, _ in ready):

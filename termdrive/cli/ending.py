@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from typing import Annotated, Any
 
 import typer
@@ -72,9 +73,12 @@ def _for_each(
         return report(result, as_json, words)
     results, has_failed = [], False
     with ThreadPoolExecutor(at_once) as pool:
-        for doing in [pool.submit(act, session) for session in sessions]:
+        # One at a time is done on this thread, so that Ctrl+C leaves the rest alone.
+        for doing in [
+            pool.submit(act, one).result if at_once > 1 else partial(act, one) for one in sessions
+        ]:
             try:
-                result, words = doing.result()
+                result, words = doing()
                 results.append(result)
                 report(None, False, "" if as_json else words)
             except TermdriveError as error:

@@ -9,6 +9,7 @@ from termdrive.api.link import Deadline
 from termdrive.errors import TermdriveError, TimedOut
 from termdrive.spec import LARGEST_PROMPT
 
+_SLICE_SECONDS = 0.2
 SILENCE_SECONDS = 3.0
 """A parent may leave a pipe open that it will never write to."""
 
@@ -28,7 +29,8 @@ class Piped:
         self._has_begun.set()
 
     def whole(self, deadline: Deadline) -> str:
-        self._reader.join(deadline.left)
+        while self._reader.is_alive() and deadline.left != 0:  # On Windows, Ctrl+C breaks no join.
+            self._reader.join(min(deadline.left or _SLICE_SECONDS, _SLICE_SECONDS))
         if self._reader.is_alive():
             raise TimedOut(f"Standard input had not ended after {deadline.timeout:g} s.")
         try:  # Past the limit it may be cut within a character, and is refused for its size.

@@ -1,5 +1,6 @@
 """Commands that set up, check and serve."""
 
+import shlex
 from pathlib import Path
 from typing import Annotated
 
@@ -95,7 +96,7 @@ def install_(
     what: Annotated[str, typer.Argument(help=f"zellij, {AN_AGENT}")],
     yes: Yes = False,
 ) -> None:
-    """Install an agent with its vendor's npm command, or termdrive's own zellij.
+    """Install an agent with its vendor's own command, or termdrive's own zellij.
 
     Example: termdrive install zellij"""
     from termdrive import vendors
@@ -103,7 +104,7 @@ def install_(
     if what.lower() == "zellij":
         return say(vendors.install_zellij())
     command = vendors.install_command(what)
-    say(" ".join(command))
+    say(shlex.join(command))
     confirm("Run it?", yes)
     raise typer.Exit(vendors.run(command))
 

@@ -15,6 +15,7 @@ from termdrive import Dialog, Status, TermdriveError, aio, glance
 from termdrive.dashboard import drawing
 from termdrive.dashboard.fields import Line
 from termdrive.dashboard.forms import Sheet
+from termdrive.dashboard.unsent import Unsent
 
 READING_SECONDS = 0.6
 
@@ -31,9 +32,9 @@ class Answering(Sheet[None]):
         Binding("ctrl+x", "close_picker", "Close it", priority=True),
     ]
 
-    def __init__(self, status: Status) -> None:
+    def __init__(self, status: Status, unsent: Unsent) -> None:
         super().__init__()
-        self._status = status
+        self._status, self._unsent = status, unsent
         self._dialog: Dialog | None = None
         self._ticked: set[int] = set()
         self._hears_at, self._is_sending = 0.0, False
@@ -86,7 +87,7 @@ class Answering(Sheet[None]):
         takes_a_reason = bool(dialog and dialog.kind == "permission")
         self._words.display = takes_a_reason or bool(dialog and dialog.free_text)
         self._words.placeholder = "Reject, and say why" if takes_a_reason else "Your own words"
-        self._words.value = ""
+        self._words.text = self._unsent.words.get(self._key, "")
         self._list()
         self._options.highlighted = None  # So that Enter alone chooses nothing.
         self.set_focus(self._options if self._options.option_count else self._words)
@@ -141,6 +142,13 @@ class Answering(Sheet[None]):
         self._list()
         self._options.highlighted = place
 
+    @property
+    def _key(self) -> tuple[str, str]:
+        return self._status.name, self._dialog.id if self._dialog else "none"
+
+    def on_input_changed(self) -> None:
+        self._unsent.words[self._key] = self._words.text
+
     def on_input_submitted(self) -> None:
         if self._words.value.strip():
             self.action_submit()
@@ -149,7 +157,7 @@ class Answering(Sheet[None]):
         if dialog := self._dialog:
             labels = [dialog.choices[place][0] for place in sorted(self._ticked)]
             labels = ["reject"] if dialog.kind == "permission" else labels
-            self._answer(labels, self._words.value.strip() or None)
+            self._answer(labels, self._words.text.strip() or None)
 
     def action_close_picker(self) -> None:
         self._answer(["cancel"])
@@ -166,6 +174,8 @@ class Answering(Sheet[None]):
             try:
                 session = await aio.connect(self._status.name)
                 await session.answer(*labels, text=text, dialog=id)
+                if text:
+                    self._unsent.words.pop((session.name, id), None)
             except TermdriveError as error:
                 self._note.update(drawing.plain(glance.without_commands(str(error)), "red"))
             finally:
@@ -174,4 +184,4 @@ class Answering(Sheet[None]):
         # A key that was on its way when the dialog changed must not answer the new one.
         if self._dialog and not self._is_sending and time.monotonic() >= self._hears_at:
             self._is_sending = True
-            self.run_worker(answer(self._dialog.id))
+            self.app.run_worker(answer(self._dialog.id))

@@ -1,6 +1,7 @@
 """Hands each change of any session to the screens, and guards their input."""
 
 import os
+import traceback
 
 from textual import events
 from textual.app import App
@@ -37,6 +38,11 @@ class Dashboard(App[None]):
                         screen.hear(statuses)
         except TermdriveError as error:
             self.exit(return_code=error.exit_code, message=drawing.plain(str(error)))
+
+    def _handle_exception(self, error: Exception) -> None:
+        """Textual would print every local variable, and a runner's keys are among those."""
+        cause = getattr(error, "error", error)  # A worker's comes wrapped.
+        self.exit(return_code=1, message=drawing.plain("".join(traceback.format_exception(cause))))
 
     async def on_event(self, event: events.Event) -> None:
         if isinstance(event, events.Key | events.MouseDown) and not event.is_forwarded:

@@ -25,7 +25,7 @@ _MOST_DIFF_LINES = 3000
 
 
 def plain(text: str, style: str = "") -> Text:
-    return Text(glance.inert(text).expandtabs(4), style)
+    return Text(glance.visible(text).expandtabs(4), style)
 
 
 def _line(text: str, style: str = "") -> Text:

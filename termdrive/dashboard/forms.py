@@ -11,11 +11,12 @@ from textual.containers import Horizontal, Vertical, VerticalScroll
 from textual.content import Content
 from textual.screen import ModalScreen
 from textual.widget import Widget
-from textual.widgets import Footer, Input, Label, Select, Static
+from textual.widgets import Footer, Label, Select, Static
 
 from termdrive import Status, TermdriveError, glance
 from termdrive.dashboard import drawing
 from termdrive.dashboard.fields import Line, Lines
+from termdrive.dashboard.unsent import Unsent
 
 T = TypeVar("T")
 Fields = dict[str, tuple[str, str | list[str], str]]
@@ -78,7 +79,7 @@ class Confirm(_Acting):
 
 
 class Composer(_Acting):
-    """Its words are in `kept` under `key` until they are sent, so going back loses none."""
+    """Its words are in `unsent` under `key` until they have gone."""
 
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("enter", "send('queue')", "Send", priority=True),
@@ -90,21 +91,22 @@ class Composer(_Acting):
     def __init__(
         self,
         title: str,
-        kept: dict[str, str],
-        key: str,
+        unsent: Unsent,
+        key: tuple[str, str],
         send: Callable[[str, str], Awaitable[object]],
         ways: tuple[str, ...] = ("queue",),
+        first: str = "",
     ) -> None:
-        self._text = Lines(kept.get(key, ""))
+        self._text = Lines(unsent.words.get(key, first))
         super().__init__(title, self._text)
-        self._kept, self._key, self._send, self._ways = kept, key, send, ways
+        self._unsent, self._key, self._send, self._ways = unsent, key, send, ways
 
     def on_mount(self) -> None:
         self.set_focus(self._text)
         self._text.move_cursor(self._text.document.end)
 
     def on_text_area_changed(self) -> None:
-        self._kept[self._key] = self._text.text
+        self._unsent.words[self._key] = self._text.text
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         return action != "send" or parameters[0] in self._ways
@@ -116,8 +118,8 @@ class Composer(_Acting):
         async def send() -> None:
             self._text.read_only = True
             try:
-                await self._send(self._text.text, when)
-                self._kept.pop(self._key, None)
+                await self._send(text := self._text.text, when)
+                self._unsent.gone(self._key, text)
             finally:
                 self._text.read_only = False
 
@@ -132,10 +134,15 @@ class Form(_Acting):
     ]
 
     def __init__(
-        self, title: str, fields: Fields, submit: Callable[[dict[str, str]], Awaitable[object]]
+        self,
+        title: str,
+        fields: Fields,
+        submit: Callable[[dict[str, str]], Awaitable[object]],
+        unsent: Unsent,
     ) -> None:
-        self._inputs: dict[str, Input | Select[str]] = {
-            key: Line(value, hint)
+        self._unsent, self._title = unsent, f"the form {title}"
+        self._inputs: dict[str, Line | Select[str]] = {
+            key: Line(unsent.words.get((self._title, key), value), hint)
             if isinstance(value, str)
             else Select.from_values(value, allow_blank=False, compact=True)
             for key, (_, value, hint) in fields.items()
@@ -150,9 +157,20 @@ class Form(_Acting):
     def on_input_submitted(self) -> None:
         self.action_submit()
 
+    def on_input_changed(self) -> None:
+        self._unsent.words |= {(self._title, key): v for key, v in self._values().items()}
+
+    def _values(self) -> dict[str, str]:
+        fields = self._inputs.items()
+        return {key: one.text if isinstance(one, Line) else str(one.value) for key, one in fields}
+
     def action_submit(self) -> None:
-        values = {key: str(one.value).strip() for key, one in self._inputs.items()}
-        self._act(lambda: self._submit(values))
+        async def submit(values: dict[str, str]) -> None:
+            await self._submit({key: value.strip() for key, value in values.items()})
+            for key, value in values.items():
+                self._unsent.gone((self._title, key), value)
+
+        self._act(lambda: submit(self._values()))
 
 
 class Keys(Sheet[None]):

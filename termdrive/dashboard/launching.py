@@ -3,9 +3,10 @@
 import os
 from collections.abc import Callable
 
-from termdrive import LaunchOptions, Status, aio
+from termdrive import LaunchOptions, Status, TermdriveError, aio
 from termdrive.agents import registry
 from termdrive.dashboard.forms import Fields, Form
+from termdrive.dashboard.unsent import Unsent
 
 _NAME: Fields = {"name": ("Name", "", "After its folder")}
 _THE_REST: Fields = {
@@ -14,10 +15,10 @@ _THE_REST: Fields = {
 }
 
 
-def start(on_started: Callable[[str], None]) -> Form:
+def start(unsent: Unsent, on_started: Callable[[str], None]) -> Form:
     async def submit(given: dict[str, str]) -> None:
         options = _options(given) | {"cwd": given["cwd"], "profile": given["profile"] or None}
-        await _begin(await aio.start(given["agent"], **options), given, on_started)
+        await _begin(await aio.start(given["agent"], **options), given, unsent, on_started)
 
     fields: Fields = {
         **_NAME,
@@ -25,21 +26,21 @@ def start(on_started: Callable[[str], None]) -> Form:
         "cwd": ("Folder", os.getcwd(), ""),
         "profile": ("Profile", "", "None"),
     }
-    return Form("New session", fields | _THE_REST, submit)
+    return Form("New session", fields | _THE_REST, submit, unsent)
 
 
-def fork(parent: Status, on_started: Callable[[str], None]) -> Form:
+def fork(parent: Status, unsent: Unsent, on_started: Callable[[str], None]) -> Form:
     async def submit(given: dict[str, str]) -> None:
         session = await aio.connect(parent.name)
         child = await session.fork(None, given["strategy"], agent=given["agent"], **_options(given))
-        await _begin(child, given, on_started)
+        await _begin(child, given, unsent, on_started)
 
     fields: Fields = {
         **_NAME,
         "agent": ("Agent", list(dict.fromkeys([parent.agent, *registry.names()])), ""),
         "strategy": ("Strategy", ["auto", "native", "replay"], ""),
     }
-    return Form(f"Fork {parent.name}", fields | _THE_REST, submit)
+    return Form(f"Fork {parent.name}", fields | _THE_REST, submit, unsent)
 
 
 def _options(given: dict[str, str]) -> LaunchOptions:
@@ -50,8 +51,12 @@ def _options(given: dict[str, str]) -> LaunchOptions:
 
 
 async def _begin(
-    session: aio.Session, given: dict[str, str], on_started: Callable[[str], None]
+    session: aio.Session, given: dict[str, str], unsent: Unsent, on_started: Callable[[str], None]
 ) -> None:
+    """It has started, so the form must close. A prompt that fails waits in its composer."""
     on_started(session.name)
-    if given["prompt"]:
-        await session.send(given["prompt"], timeout=0)
+    try:
+        if given["prompt"]:
+            await unsent.send(session.name, given["prompt"])
+    except TermdriveError:
+        unsent.words[session.name, ""] = given["prompt"]

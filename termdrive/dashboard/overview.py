@@ -12,7 +12,6 @@ from textual.screen import Screen
 from textual.widgets import Footer
 
 from termdrive import State, Status, TermdriveError, aio, glance
-from termdrive.api.message import new_id
 from termdrive.dashboard import launching
 from termdrive.dashboard.answering import Answering
 from termdrive.dashboard.detail import Detail
@@ -20,6 +19,7 @@ from termdrive.dashboard.fields import Line
 from termdrive.dashboard.forms import Composer, Confirm, Keys
 from termdrive.dashboard.listing import Listing
 from termdrive.dashboard.pending import Pending
+from termdrive.dashboard.unsent import Unsent
 
 _AGEING_SECONDS = 20
 
@@ -64,7 +64,7 @@ class Overview(Screen[None]):
     def __init__(self) -> None:
         super().__init__()
         self._statuses: dict[str, Status] = {}
-        self._unsent: dict[str, str] = {}
+        self._unsent = Unsent()
         self._wanted: str | None = None
         """One that was started here, to select when it shows."""
         self._offered: object = None
@@ -182,7 +182,7 @@ class Overview(Screen[None]):
         self.notify(glance.inert(glance.without_commands(error)), severity="error", markup=False)
 
     async def action_answer(self) -> None:
-        await self.app.push_screen(Answering(self._status))
+        await self.app.push_screen(Answering(self._status, self._unsent))
 
     def action_open(self) -> None:
         self.action_attach()
@@ -195,19 +195,17 @@ class Overview(Screen[None]):
             self._complain(done.stderr)
 
     async def action_send(self) -> None:
-        status, ids = self._status, dict[str, str]()
+        status, unsent = self._status, self._unsent
+        unsent.rescue(status)
 
         async def send(text: str, when: str) -> None:
-            session = await aio.connect(status.name)
-            # With one id, Enter again after a doubtful failure sends nothing twice.
-            id = ids.setdefault(text, new_id())
-            message = (await session.send(text, when, id=id, timeout=2)).check()
+            message = await unsent.send(status.name, text, when)
             for note in message.altered:
                 self.notify(glance.inert(f"Altered: {note}"), markup=False)
 
         ways = ("queue", "interrupt", *["steer"] * ("steer" in status.capabilities))
         await self.app.push_screen(
-            Composer(f"To {status.name}", self._unsent, status.name, send, ways)
+            Composer(f"To {status.name}", unsent, (status.name, ""), send, ways)
         )
 
     def action_interrupt(self) -> None:
@@ -217,10 +215,10 @@ class Overview(Screen[None]):
         await self.app.push_screen(Pending(self._status, self._unsent))
 
     async def action_start(self) -> None:
-        await self.app.push_screen(launching.start(self._want))
+        await self.app.push_screen(launching.start(self._unsent, self._want))
 
     async def action_fork(self) -> None:
-        await self.app.push_screen(launching.fork(self._status, self._want))
+        await self.app.push_screen(launching.fork(self._status, self._unsent, self._want))
 
     def _want(self, name: str) -> None:
         self._wanted = name

@@ -13,6 +13,7 @@ from textual.widgets.option_list import Option
 from termdrive import Delivery, Reason, Receipt, Status, TermdriveError, aio, glance
 from termdrive.dashboard import drawing
 from termdrive.dashboard.forms import Composer, Sheet
+from termdrive.dashboard.unsent import Unsent
 
 
 class Pending(Sheet[None]):
@@ -24,7 +25,7 @@ class Pending(Sheet[None]):
         Binding("r", "retry", "Retry"),
     ]
 
-    def __init__(self, status: Status, unsent: dict[str, str]) -> None:
+    def __init__(self, status: Status, unsent: Unsent) -> None:
         super().__init__()
         self._session, self._messages, self._unsent = status.name, status.pending, unsent
         self._list, self._note = OptionList(markup=False, compact=True), Static(classes="note")
@@ -81,9 +82,8 @@ class Pending(Sheet[None]):
         async def edit(text: str, _: str) -> None:
             await (await self._message(held.id)).edit(text)
 
-        key = f"{self._session} {held.id}"
-        self._unsent.setdefault(key, held.text)
-        await self.app.push_screen(Composer("Edit the held message", self._unsent, key, edit))
+        title, key = "Edit the held message", (self._session, held.id)
+        await self.app.push_screen(Composer(title, self._unsent, key, edit, first=held.text))
 
     def action_cancel(self) -> None:
         self._do("cancel")

@@ -11,7 +11,7 @@ from dataclasses import replace
 from functools import partial
 from typing import ClassVar
 
-from termdrive.agents.protocol import Agent, Context, View, end_process
+from termdrive.agents.protocol import Agent, Context, View
 from termdrive.agents.wording import describe_exit
 from termdrive.core.turn import ENDING, PROMPTED
 from termdrive.driver import answers
@@ -128,10 +128,10 @@ class TerminalAgent(Agent):
 
     async def close(self) -> None:
         self._closing = True
-        if (pid := self.terminal.pid) and not self.is_adopted:
+        if self.terminal.pid and not self.is_adopted:
             async with self.keyboard():
                 await self.drafts.save(may_press_keys=not self.gate.may_ask())
-            await end_process(pid)
+            await self.context.relay.end_program()
 
     # Watching
 

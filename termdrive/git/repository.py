@@ -1,7 +1,7 @@
 """Runs git in one working tree."""
 
 import os
-import shutil
+import re
 import subprocess
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Self
 
 from termdrive.errors import TermdriveError
+from termdrive.hosts.shims import which
 
 # A hook that runs termdrive has these set, for its own repository.
 _OF_ANOTHER_REPOSITORY = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR")
@@ -39,10 +40,11 @@ class Repository:
 
     def run(self, *arguments: str | Path, paths: Iterable[str] = ()) -> bytes:
         """`paths` go to its standard input."""
-        if not (git := shutil.which("git")):
+        if not (git := which("git", os.environ)):
             raise GitError("git is not on PATH; install it.")
         env = {k: v for k, v in os.environ.items() if k not in _OF_ANOTHER_REPOSITORY}
         env |= {"LC_ALL": "C", "GIT_OPTIONAL_LOCKS": "0", **self.env}
+        command = next(word for word in map(str, arguments) if re.fullmatch(r"\w[\w-]*", word))
         try:
             done = subprocess.run(
                 [git, "-C", self.top, *arguments],
@@ -52,10 +54,10 @@ class Repository:
                 timeout=self.timeout,
             )
         except subprocess.TimeoutExpired:
-            raise GitError(f"git {arguments[0]} took over {self.timeout:g} s.") from None
+            raise GitError(f"git {command} took over {self.timeout:g} s.") from None
         if done.returncode:
             said = " ".join(done.stderr.decode(errors="replace").split())
-            raise GitError(f"git {arguments[0]} failed ({said.rpartition('fatal: ')[2][:300]}).")
+            raise GitError(f"git {command} failed ({said.rpartition('fatal: ')[2][:300]}).")
         return done.stdout
 
     def say(self, *arguments: str | Path) -> str:

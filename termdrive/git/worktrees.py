@@ -38,7 +38,7 @@ def make(cwd: str, branch: str | None, name: str, carry: bool) -> tuple[Worktree
     stem = re.sub(r"[^\w.-]+", "-", branch.removeprefix(_PREFIX)).strip(".")[:60] or name
     path = next(p for n in _numbered(stem) if not (p := main / _OURS / "worktrees" / n).exists())
     source.run("branch", "--no-track", branch, commit)
-    made = Worktree(str(path), branch, str(main), commit)
+    made = Worktree(str(path), branch, str(main))
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         (main / _OURS / ".gitignore").write_text("*\n")
@@ -92,7 +92,7 @@ def discard(worktree: Worktree) -> None:
     with suppress(GitError):
         _main(worktree).run("worktree", "remove", "--force", worktree.path)
     with suppress(GitError):
-        _drop_branch(worktree)
+        _main(worktree).run("branch", "-D", worktree.branch)
     _tidy(worktree)
 
 
@@ -146,7 +146,15 @@ def _drop_branch(worktree: Worktree) -> bool:
     main, branch = _main(worktree), worktree.branch
     if (tip := main.commit_of(f"refs/heads/{branch}")) is None:
         return True
-    others = ["--not", worktree.commit, f"--exclude={branch}", "--branches", "--remotes", "--tags"]
+    is_detached = main.say("branch", "--show-current") == ""
+    others = [
+        "--not",
+        *["HEAD"] * is_detached,
+        f"--exclude={branch}",
+        "--branches",
+        "--remotes",
+        "--tags",
+    ]
     if main.say("rev-list", "--max-count=1", tip, *others):
         return False
     main.run("branch", "-D", branch)

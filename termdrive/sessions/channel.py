@@ -7,6 +7,7 @@ much as the client's: another user could listen on the port of a runner that has
 import json
 import selectors
 import socket
+import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -24,6 +25,8 @@ GRACE_SECONDS = 1.0
 """How far past its time a runner may answer a request."""
 HEARTBEAT_SECONDS = 2.0
 """While it serves a request, a runner sends an empty line this often."""
+SLICE_SECONDS = 0.2 if sys.platform == "win32" else 60.0
+"""On Windows, Ctrl+C does not break a wait on a socket: Python sees it only between two."""
 _SILENCE_SECONDS = 30.0
 
 
@@ -118,6 +121,7 @@ class Channel:
                 f"`termdrive stop {name}` and `termdrive resume {name}`."
             )
         with suppress(OSError):  # Reading the answer will fail, and say so.
+            self.socket.settimeout(min(seconds or _SILENCE_SECONDS, _SILENCE_SECONDS))
             self.socket.sendall(json.dumps([request.op, vars(request)]).encode() + b"\n")
 
     def answer_to(self, request: Request[T]) -> T:
@@ -142,14 +146,22 @@ class Channel:
         if seconds is not None:
             left = min(left, self._opened_at + seconds - time.monotonic())
         try:
-            self.socket.settimeout(max(left, 0.001))
-            if data := self.socket.recv(1 << 16):
+            if data := self._read(time.monotonic() + left):
                 return data
         except TimeoutError:
             raise unresponsive(name) from None
         except OSError:
             pass
         raise exited(self._stored)
+
+    def _read(self, deadline: float) -> bytes:
+        while True:
+            self.socket.settimeout(max(min(deadline - time.monotonic(), SLICE_SECONDS), 0.001))
+            try:
+                return self.socket.recv(1 << 16)
+            except TimeoutError:
+                if time.monotonic() >= deadline:
+                    raise
 
 
 def unresponsive(name: str) -> Unresponsive:

@@ -4,7 +4,6 @@ import marshal
 import os
 import shutil
 import sys
-import tempfile
 import time
 from collections.abc import Callable, Mapping
 from contextlib import suppress
@@ -15,11 +14,11 @@ from termdrive import agents, config
 from termdrive.agents.prelude import Setting
 from termdrive.errors import SessionExited, TermdriveError, TimedOut
 from termdrive.home import LAST_SCREEN, LOG
-from termdrive.hosts import processes, shared
+from termdrive.hosts import census, processes, shared
 from termdrive.hosts.choose import choose
 from termdrive.hosts.host import Host, HostError
 from termdrive.hosts.pty import DEFAULT_SIZE, Command, Size
-from termdrive.sessions import ignition
+from termdrive.sessions import ignition, run_folder
 from termdrive.sessions.channel import Channel
 from termdrive.sessions.requests import AwaitReady, GetScreen, GetStatus, Stop
 from termdrive.sessions.store import Run, Store, StoredSession, StoreError
@@ -27,7 +26,6 @@ from termdrive.spec import Spec
 from termdrive.values import Json, State
 
 STOP_SECONDS = 15
-_LONGEST_SOCKET_FOLDER = 60
 _PLAN = "plan"
 
 
@@ -104,7 +102,7 @@ class Launch:
             folder.mkdir(parents=True, exist_ok=True)
             for name in (LOG, LAST_SCREEN):
                 (folder / name).unlink(missing_ok=True)
-            run = Run(os.urandom(16).hex(), me, _socket_folder(folder), self._host.name)
+            run = Run(os.urandom(16).hex(), me, run_folder.make(folder), self._host.name)
             memory, blocked = stored.memory, stored.memory.blocked
             fresh = replace(
                 memory,
@@ -122,7 +120,7 @@ class Launch:
             )
             store.save(stored.key, run=run, memory=fresh)
         if stored.run:  # It crashed. Its agent must be gone before we read what that saved.
-            _sweep(stored.run)
+            _sweep(stored.run, folder)
         return run
 
     def _plan(self, stored: StoredSession, run: Run, env: dict[str, str]) -> Json:
@@ -237,7 +235,7 @@ def stop(store: Store, key: int, run: Run | None = None, patience: float = STOP_
         with suppress(TermdriveError), Channel(stored) as channel:
             channel.call(Stop())
         processes.outliving([runner], patience)
-    _sweep(run, patience / 5)
+    _sweep(run, store.home.session(key), patience / 5)
     await_exit(store, stored)
     crashed = (current := store.keyed(key).run) and current.id == run.id and run.port
     if crashed and not stored.damaged:
@@ -251,18 +249,12 @@ def stop(store: Store, key: int, run: Run | None = None, patience: float = STOP_
 def remove(store: Store, key: int) -> None:
     stop(store, key)
     store.remove(key)
+    for file in store.home.session(key).glob("objects/*/*") if sys.platform == "win32" else ():
+        file.chmod(0o600)  # git's files are read-only, and Windows deletes no such file.
     shutil.rmtree(store.home.session(key), ignore_errors=True)
 
 
-def _sweep(run: Run, grace: float = processes.GRACE) -> None:
-    processes.end(processes.marked(run.id), grace)
-    shutil.rmtree(run.sockets, ignore_errors=True)
-
-
-def _socket_folder(session: Path) -> str:
-    """A socket's path has about 100 bytes, and Claude splits its editor's path at spaces."""
-    for parent in (str(session), tempfile.gettempdir()):
-        fits = len(os.fsencode(parent)) <= _LONGEST_SOCKET_FOLDER and " " not in parent
-        if fits or sys.platform == "win32":
-            return tempfile.mkdtemp(prefix="td-", dir=parent)
-    return tempfile.mkdtemp(prefix="td-", dir="/tmp")
+def _sweep(run: Run, session: Path, grace: float = processes.GRACE) -> None:
+    counted = census.members(session / os.path.basename(run.sockets), run.id)
+    processes.end({*processes.marked(run.id), *counted}, grace)
+    run_folder.remove(run.sockets, session)

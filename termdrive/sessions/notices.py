@@ -75,6 +75,7 @@ class Notices:
         # It is the user's, and no tool of the agent's. No file of the project may stand in for it.
         env = {name: value for name, value in os.environ.items() if name != processes.MARK}
         program = os.path.expanduser(command[0])
+        program = shims.which(program, env) or program
         with subprocess.Popen(
             shims.unwrap([program, *command[1:]], env),
             stdin=subprocess.PIPE,

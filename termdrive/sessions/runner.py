@@ -4,7 +4,6 @@ import asyncio
 import gc
 import logging
 import os
-import shutil
 import signal
 import socket
 import sys
@@ -16,13 +15,13 @@ from termdrive import agents, config
 from termdrive.agents.protocol import Ignited
 from termdrive.errors import TermdriveError
 from termdrive.home import Home
-from termdrive.hosts import processes
+from termdrive.hosts import census, processes
 from termdrive.hosts.choose import MULTIPLEXERS
 from termdrive.hosts.console import Console, open_console
 from termdrive.hosts.pty import Command, Running
 from termdrive.hosts.relay import Relay
 from termdrive.memory import Memory
-from termdrive.sessions import ignition
+from termdrive.sessions import ignition, run_folder
 from termdrive.sessions.listener import Listener
 from termdrive.sessions.requests import WIRE
 from termdrive.sessions.store import Store, StoredSession
@@ -91,23 +90,29 @@ def main(plan: Json, listener: int | None, running: Running | None) -> None:
     with Store(home, _STORE_PATIENCE) as store:
         stored = store.keyed(key)
         assert stored.run
-        last = stored.memory
+        last, folder = stored.memory, home.session(key) / os.path.basename(stored.run.sockets)
+        counting = census.Census(stored.run.id, folder) if census.IS_NEEDED else None
+        if counting:
+            counting.start()
         try:
             last = asyncio.run(_run(store, stored, plan, ignited))
         finally:
             # What a bare agent has left running outlives it too.
             if not (last.foreground and last.exit_status is not None):
-                _sweep(stored.run.id)
-            shutil.rmtree(stored.run.sockets, ignore_errors=True)
+                if counting:
+                    counting.take()
+                _sweep(stored.run.id, folder)
+            run_folder.remove(stored.run.sockets, home.session(key))
         if last.artifacts and last.owner and not processes.find(*last.owner):
             from termdrive.sessions import artifacts
 
             artifacts.save(store, key, Path(last.artifacts))
 
 
-def _sweep(run: str) -> None:
+def _sweep(run: str, folder: Path) -> None:
     """End what the agent left running. The multiplexer above us goes when we do."""
     import psutil
 
     above = {parent.pid for parent in psutil.Process().parents()}
-    processes.end(process for process in processes.marked(run) if process.pid not in above)
+    left = {*processes.marked(run), *census.members(folder, run)}
+    processes.end(process for process in left if process.pid not in above)

@@ -13,6 +13,7 @@ from termdrive.core.message import UNKNOWN
 from termdrive.core.turn import Phase
 from termdrive.errors import TermdriveError
 from termdrive.hosts import processes
+from termdrive.sessions import run_folder
 from termdrive.sessions.courier import Courier
 from termdrive.sessions.journal import Journal
 from termdrive.sessions.notices import Notices
@@ -123,6 +124,7 @@ class Watcher:
         while True:
             self._notify()
             await self._agent.changed.wait(_HEARTBEAT)
+            run_folder.keep(self._agent.context.sockets, self._agent.context.folder)
             if time.monotonic() - beat >= _HEARTBEAT / 2:
                 beat = time.monotonic()
                 self._pass_time()

@@ -11,7 +11,11 @@ Offered = Mapping[str, Json]
 Call = tuple[str, Json]
 
 _NESTED = re.compile(r"\(\((\w+.*?)\)\)(?!\))", re.S)
-_SHELLS = ("Bash", "bash", "shell", "exec_command", "shell_command", "run_shell_command")
+# On Windows without Git Bash, Claude has only PowerShell (its tools reference).
+_SHELLS = (
+    *("Bash", "PowerShell", "bash", "powershell", "shell"),
+    *("exec_command", "shell_command", "run_shell_command"),
+)
 _LINES = ("first line", "second line")
 
 

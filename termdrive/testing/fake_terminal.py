@@ -35,6 +35,9 @@ class FakeTerminal:
     def pause(self, paused: bool) -> None:
         """Its output is never enough to need that."""
 
+    def ask_to_end(self) -> bool:
+        return False
+
     async def _read(self) -> None:
         while True:
             await self._more.wait()

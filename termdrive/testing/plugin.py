@@ -1,11 +1,10 @@
-"""The pytest fixtures. They start nothing until a test asks for one."""
+"""The pytest fixtures. They load and start nothing until a test asks for one."""
 
 from collections.abc import Generator, Iterator
 
 import pytest
 
-from termdrive import Session
-from termdrive.testing import Sandbox, ScriptedModel, post_mortem
+from termdrive import Session, testing
 
 _HAS_SANDBOX = pytest.StashKey[bool]()
 
@@ -16,14 +15,16 @@ def pytest_runtest_makereport(
 ) -> Generator[None, pytest.TestReport, pytest.TestReport]:
     report = yield
     if report.failed and report.when != "teardown" and _HAS_SANDBOX in item.stash:
+        from termdrive.testing import post_mortem
+
         report.sections += post_mortem.sections()
     return report
 
 
 @pytest.fixture
-def scripted_model() -> Iterator[ScriptedModel]:
+def scripted_model() -> Iterator["testing.ScriptedModel"]:
     """A model on loopback that follows `[[directives]]`, and keeps every request."""
-    with ScriptedModel() as model:
+    with testing.ScriptedModel() as model:
         yield model
 
 
@@ -31,15 +32,15 @@ def scripted_model() -> Iterator[ScriptedModel]:
 def agent_sandbox(
     request: pytest.FixtureRequest,
     tmp_path_factory: pytest.TempPathFactory,
-    scripted_model: ScriptedModel,
-) -> Iterator[Sandbox]:
+    scripted_model: "testing.ScriptedModel",
+) -> Iterator["testing.Sandbox"]:
     """A scratch home and project on the scripted model. Its sessions stop with the test."""
-    with Sandbox(tmp_path_factory.mktemp("td"), scripted_model.url).active() as sandbox:
+    with testing.Sandbox(tmp_path_factory.mktemp("td"), scripted_model.url).active() as sandbox:
         request.node.stash[_HAS_SANDBOX] = True
         yield sandbox
 
 
 @pytest.fixture
-def claude_session(agent_sandbox: Sandbox) -> Session:
+def claude_session(agent_sandbox: "testing.Sandbox") -> Session:
     """The real Claude Code, ready for a prompt."""
     return agent_sandbox.start("claude")

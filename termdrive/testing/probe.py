@@ -1,14 +1,19 @@
 """`doctor --probe`: walks each installed terminal agent through all that termdrive relies on."""
 
+import os
+import platform
+import sys
 import time
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from importlib import metadata
 from pathlib import Path
 
 from termdrive import Effect, Session, TermdriveError, UsageError, vendors
 from termdrive.agents import path_variable, registry, vendor_of
 from termdrive.doctor import Finding
 from termdrive.testing.model import ScriptedModel
+from termdrive.testing.probe_hosts import probe_hosts
 from termdrive.testing.sandbox import Sandbox, scratch
 from termdrive.testing.waiting import dialog_of, until
 
@@ -74,9 +79,9 @@ class _Trial:
 
     def permissions(self) -> None:
         for choice in ("reject", "once"):
-            self.session.send(f"[[bash touch {choice}]]")
+            self.session.send(f"[[bash mkdir {choice}]]")
             dialog = dialog_of(self.session, "permission")
-            _require(dialog.tool == "Bash", "no tool was named")
+            _require(dialog.tool in ("Bash", "PowerShell"), "no tool was named")
             self.keep("permission")
             self.session.answer(choice, dialog=dialog.id)
             self.session.wait(_SECONDS)
@@ -134,7 +139,13 @@ _CHECKS: dict[str, tuple[_Check, str]] = {
 
 
 def probe(save: Path | None, only: str | None = None) -> Iterator[Finding]:
-    """With no agent named: each that is installed and has a terminal runtime."""
+    """With no agent named: each that is installed and has a terminal runtime. The findings are
+    for a public bug report, so they do not name the home folder."""
+    for finding in _findings(save, only):
+        yield replace(finding, text=finding.text.replace(str(Path.home()) + os.sep, f"~{os.sep}"))
+
+
+def _findings(save: Path | None, only: str | None) -> Iterator[Finding]:
     agents = [registry.find(name) for name in ([only] if only else registry.names())]
     if only and "terminal" not in agents[0].runtimes:
         raise UsageError(f"{agents[0].title} is driven by a protocol, so it has no probe.")
@@ -150,9 +161,23 @@ def probe(save: Path | None, only: str | None = None) -> Iterator[Finding]:
                 missing.append(error)
     if not found:
         raise missing[0]
+    yield Finding("ok", "system", _describe_system())
     for agent, version in found:
         yield Finding("ok", agent.name, f"{version}, on a scripted model")
         yield from _walk(agent, save / agent.name if save and len(found) > 1 else save)
+    yield from probe_hosts(found[0][0].name)
+
+
+def _describe_system() -> str:
+    """Nothing in it names the person or the machine."""
+    terminal = os.environ.get("TERM_PROGRAM") or "Windows Terminal" * ("WT_SESSION" in os.environ)
+    facts = [
+        f"termdrive {metadata.version('termdrive')}",
+        f"Python {platform.python_version()}{' (Store)' * ('WindowsApps' in sys.base_prefix)}",
+        platform.platform(),
+        terminal or os.environ.get("TERM", "no terminal"),
+    ]
+    return ", ".join(facts)
 
 
 def _walk(agent: registry.Record, save: Path | None) -> Iterator[Finding]:
@@ -175,7 +200,7 @@ def _run(agent: registry.Record, name: str, check: _Check, save: Path | None) ->
             sandbox.claude_state(projects={})
             session = sandbox.start(agent.name, host="pty", trust="accept")
             note = check(_Trial(sandbox, model, session, keep, agent))
-        except (TermdriveError, TimeoutError) as error:
+        except (TermdriveError, OSError) as error:
             keep(f"failed_{name.replace(' ', '_')}")
             return Finding("problem", name, str(error).splitlines()[0])
     return Finding("note", name, note) if note else Finding("ok", name, "works")

@@ -138,10 +138,10 @@ class Sandbox:
 
 
 @contextmanager
-def scratch() -> Iterator[tuple[Sandbox, ScriptedModel]]:
+def scratch(prefix: str = "td") -> Iterator[tuple[Sandbox, ScriptedModel]]:
     """An active sandbox in a temporary folder, and its model: the fixtures without pytest."""
     with (
-        tempfile.TemporaryDirectory(prefix="td", ignore_cleanup_errors=True) as root,
+        tempfile.TemporaryDirectory(prefix=prefix, ignore_cleanup_errors=True) as root,
         ScriptedModel() as model,
         Sandbox(Path(root), model.url).active() as sandbox,
     ):

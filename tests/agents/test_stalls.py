@@ -41,7 +41,11 @@ def test_a_timeout_ends_a_command_whatever_has_stalled(start, model, cli, who):
         assert "api" in cli("ls").stdout
     assert session.ask("[[say after]]", "interrupt", timeout=60).text == "after"
     assert first.refresh().receipt.outcome == "interrupted"
-    assert said(session).count("steer") <= 1
+    session.wait(60)
+    # A stalled runner never took it. A stalled agent has it or not, as its receipt says.
+    sent = {e["id"]: e["state"] for e in session.events() if e["type"] == "message"}
+    assert len(sent) == (3 if who == "pid" else 2)
+    assert said(session).count("steer") == list(sent.values()).count("accepted") - 2
 
 
 @pytest.mark.parametrize("start", ["claude", "codex"], indirect=True)

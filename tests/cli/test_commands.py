@@ -142,7 +142,11 @@ def test_doctor_reports_versions_and_says_what_to_do(box, cli):
 def test_the_probe_finds_no_problem_and_saves_its_screens(box, cli, release):
     box.env["TERMDRIVE_CLAUDE_PATH"] = tools.claude(release)
     findings = cli("doctor", "--probe", "--agent", "claude", "--save", "screens", "--json").json
-    assert (len(findings), findings[1]["level"]) == (10, "ok")  # Delivery is exact.
+    levels = {finding["subject"]: finding["level"] for finding in findings}
+    assert [levels[one] for one in ("system", "exact delivery", "host pty", "host tmux")] == [
+        "ok"
+    ] * 4
+    assert str(box.home) not in str(findings)
     reading = json.loads(
         cli("classify", "screens/draft.ansi", "--own", "check the lo", "--explain").stdout
     )

@@ -1,5 +1,7 @@
 """`termdrive ui`, through a real terminal and on the real Claude."""
 
+import os
+import signal
 import time
 
 import pytest
@@ -169,3 +171,29 @@ def test_an_agents_text_stays_text_and_no_color_means_none(box, claude, ui, term
     for one in (person, listing):
         assert one.title != "owned"
         assert {cell.style[:2] for row in one.screen.rows for cell in row.cells} == {(None, None)}
+
+
+def test_words_outlive_a_sheet_and_a_second_try_doubles_nothing(claude, ui, model):
+    person = ui((120, 30))
+    claude.send("[[bash touch a]]")
+    person.sees("Answer")
+    person.type("\r")
+    reads(person, "say why")
+    person.type("\t", pause=0.3)
+    person.type("\x1b[200~not that\rbut this\x1b[201~")
+    person.sees("but this")
+    goes_back(person)
+    claude.answer("once", dialog="any")
+    claude.wait(30)
+    person.sees("Attach")
+    os.kill(runner := claude.status().runner_pid, signal.SIGSTOP)
+    for _ in range(2):
+        person.type("s")
+        person.sees("but this")
+        person.type("\r")
+        person.sees("Working")
+        goes_back(person)
+    os.kill(runner, signal.SIGCONT)
+    model.wait_for("but this")
+    claude.ask("last", timeout=30)
+    assert model.prompts[1:] == ["not that\nbut this", "last"]

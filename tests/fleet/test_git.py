@@ -156,3 +156,29 @@ def test_a_worktree_that_cannot_be_made_leaves_nothing(project, branch, cause):
     assert git(project, "branch") == "* main"
     assert len(git(project, "worktree", "list").splitlines()) == 1
     assert not (project / ".termdrive").exists()
+
+
+def test_commits_that_two_worktrees_share_outlive_both(project):
+    parent, folder = worktrees.make(str(project), None, "parent", carry=False)
+    commit(Path(folder), work="1")
+    child, _ = worktrees.make(folder, None, "child", carry=True)
+    assert worktrees.remove(parent) is None
+    assert "is kept" in worktrees.remove(child)
+    assert git(project, "show", f"{child.branch}:work") == "1"
+
+
+def test_a_diff_outlasts_a_moved_folder_a_gc_and_the_users_settings(project, begin):
+    commit(project, **{"src/a": "a\n"})
+    git(project, "config", "diff.autoRefreshIndex", "false")
+    for name in ("a.txt", "b.txt"):
+        (project / name).write_text(f"staged {name}\n")
+    git(project, "add", ".")
+    (project / "untouched").write_text("theirs\n")
+    diff = begin(project)
+    (project / "b.txt").write_text("again\n")
+    git(project, "add", "b.txt")
+    git(project, "gc", "-q", "--prune=now")
+    (project / "src").rename(project / "lib")
+    found = diff()
+    assert list(found) == ["b.txt", "lib/a", "src/a"]
+    assert "-staged b.txt\n+again" in found["b.txt"]["patch"]

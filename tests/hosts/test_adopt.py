@@ -178,8 +178,9 @@ def test_a_take_over_reopens_the_conversation_in_its_pane_with_its_draft(
     person.sees("that wraps!")
     person.type("\r")
     until(lambda: len(model.prompts) > len(earlier))
-    assert session.set(mode="plan")[0].outcome in ("applied", "scheduled")
+    session.set(mode="plan")
     session.ask("[[say by the relay]]", timeout=30)
+    assert (session.status().mode, session.status().scheduled) == ("plan", {})
     person.sees("● by the relay")
     assert current(session) == model.prompts == [*earlier, f"{draft}!", "[[say by the relay]]"]
 

@@ -11,10 +11,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from termdrive import TermdriveError
+from termdrive.agents.claude.launch import program_for_the_sdk
 from termdrive.hosts import shims, zellij_install
 from termdrive.hosts.choose import choose, require_multiplexers
 from termdrive.hosts.host import HostError
 from termdrive.hosts.keys import Input, KeyStream, PasteMender
+from termdrive.hosts.windows.opening import Opening
 
 INPUTS = [
     *(
@@ -59,6 +62,25 @@ def test_an_npm_shim_is_run_without_cmd_and_another_takes_no_special_signs(tmp_p
     shim.write_text("other.exe %*")
     with pytest.raises(OSError, match="safely"):
         shims.unwrap([str(shim), "a&b"], {})
+
+
+def test_the_sdk_gets_the_program_behind_npms_shim(tmp_path):
+    (shim := tmp_path / "claude.cmd").write_text('"%dp0%\\bin\\claude.exe"   %*\r\n')
+    assert program_for_the_sdk(str(shim), {}) == str(tmp_path / "bin/claude.exe")
+    shim.write_text("other.exe %*")
+    with pytest.raises(TermdriveError, match="install claude"):
+        program_for_the_sdk(str(shim), {})
+
+
+@given(st.integers(1, 30))
+def test_a_pseudo_consoles_own_question_is_answered_and_a_programs_is_passed_on(step):
+    # As conhost opens, by its source: it cannot run under Wine.
+    data = b"\x1b[1t\x1b[c\x1b[?1004h\x1b[?9001h" + "─".encode() * 9 + b"\x1b[c"
+    opening = Opening()
+    taken = [opening.take(data[start : start + step]) for start in range(0, len(data), step)]
+    shown, answered = map(b"".join, zip(*taken, strict=True))
+    assert shown == b"\x1b[1t\x1b[?1004h" + "─".encode() * 9 + b"\x1b[c"
+    assert answered == b"\x1b[?1;2c"
 
 
 @pytest.mark.posix

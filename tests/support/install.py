@@ -17,5 +17,6 @@ if sys.platform != "win32":
     tools.zellij()
 if sys.platform == "linux":
     tools.sshd()
+    tools.powershell()
     windows.python()
     windows.prefix()

@@ -77,12 +77,12 @@ def conda(name, specs, platform=None):
     async def create(folder):
         import rattler
 
-        platforms = [platform or str(rattler.Platform.current()), "noarch"]
+        platforms = [platform or str(rattler.Subdir.current()), "noarch"]
         virtual = [] if platform else rattler.VirtualPackage.detect()
         records = await rattler.solve(
             ["conda-forge"], specs, platforms=platforms, virtual_packages=virtual
         )
-        target = {"platform": rattler.Platform(platform)} if platform else {}
+        target = {"platform": rattler.Subdir(platform)} if platform else {}
         await rattler.install(records, folder, show_progress=False, **target)
 
     return once(name, lambda folder: asyncio.run(create(folder)))
@@ -96,6 +96,10 @@ def zellij():
     from termdrive.hosts import zellij_install
 
     return Path(zellij_install.provide(CACHE)).parent
+
+
+def powershell():
+    return conda("powershell", ["powershell"]) / "bin"
 
 
 def sshd():

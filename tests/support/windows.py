@@ -8,9 +8,10 @@ import zlib
 
 from support.tools import conda, once
 
-_WHEELS = "pywinpty==2.0.15 h11 psutil pyte typer colorama filelock platformdirs wcwidth".split()  # noqa: SIM905
-# Wine 8 lacks this library, from which pywinpty takes one function.
-_RANDOM = "LIBRARY bcryptprimitives.dll\nEXPORTS\nProcessPrng = advapi32.SystemFunction036\n"
+_WHEELS = [
+    *("pywinpty==3.1.2", "h11", "psutil", "pyte", "regex", "typer"),
+    *("colorama", "filelock", "platformdirs", "wcwidth"),
+]
 
 
 def environment(prefix):
@@ -19,7 +20,9 @@ def environment(prefix):
 
 
 def python():
-    prefix = conda("windows-python", ["python 3.11.*"], "win-64")
+    prefix = conda(
+        f"windows-python-{zlib.crc32(str(_WHEELS).encode())}", ["python 3.11.*"], "win-64"
+    )
 
     def add_wheels(folder):
         target = ["--platform=win_amd64", "--python-version=3.11", "--only-binary=:all:"]
@@ -40,9 +43,5 @@ def prefix():
         run("wine", "wineboot", "--init")
         run("wine", "winecfg", "-v", "win10")
         run("wineserver", "--wait")
-        library = folder / "drive_c/windows/system32/bcryptprimitives.dll"
-        if not library.exists():
-            (folder / "random.def").write_text(_RANDOM)
-            run("ld", "-m", "i386pep", "--shared", "-e", "0", "-o", library, "random.def")
 
     return once("wine-prefix", create)

@@ -8,14 +8,18 @@ from pathlib import Path
 import psutil
 
 import termdrive
+from termdrive.home import home_in
+from termdrive.hosts import shims
 from termdrive.testing.person import TERMDRIVE, Person
 from termdrive.testing.waiting import said, until
 
 # Under Wine, a program on a pseudo console has to open the console itself.
-ON_THE_CONSOLE = (
-    "import os, subprocess, sys; i, o = (os.open(n, os.O_RDWR) for n in ('CONIN$', 'CONOUT$')); "
-    "sys.exit(subprocess.call(sys.argv[1:], stdin=i, stdout=o, stderr=o))"
-)
+ON_THE_CONSOLE = [
+    *(sys.executable, "-c"),
+    "import os, signal, subprocess, sys; signal.signal(signal.SIGINT, lambda *_: None); "
+    "i, o = (os.open(n, os.O_RDWR) for n in ('CONIN$', 'CONOUT$')); "
+    "sys.exit(subprocess.call(sys.argv[1:], stdin=i, stdout=o, stderr=o))",
+]
 
 
 def cli(*arguments, code=0):
@@ -39,9 +43,45 @@ def a_session_starts_takes_long_text_and_stops_with_its_whole_tree():
     until(lambda: not any(process.is_running() for process in tree))
 
 
+def output_comes_whole_and_ctrl_c_breaks_a_wait():
+    flood = "import sys; print(('─' * 100 + '\\n') * 340 + 'the end')"
+    with Person(
+        [*ON_THE_CONSOLE, sys.executable, "-c", flood], os.environ, size=(120, 40)
+    ) as person:
+        assert person.leaves() == 0
+        assert person.output.decode().count("─") >= 34_000
+        assert "\ufffd" not in person.output.decode()
+    with termdrive.start("claude", name="api") as session:
+        session.send("never end")
+        # Wine's pseudo console makes no event of the key, so the program asks the console for it.
+        waiting = (
+            "import ctypes, termdrive, threading; kernel = ctypes.windll.kernel32\n"
+            "kernel.SetConsoleCtrlHandler(None, False); session = termdrive.connect('api')\n"
+            "threading.Timer(2, kernel.GenerateConsoleCtrlEvent, (0, 0)).start()\n"
+            "try: session.wait()\n"
+            "except KeyboardInterrupt: print('broken off')"
+        )
+        with Person([*ON_THE_CONSOLE, sys.executable, "-c", waiting], os.environ) as person:
+            person.sees("broken off")
+
+
+def the_real_claude_is_driven():
+    session = termdrive.start("claude", name="api", cwd=os.environ["PROJECT"], mode="default")
+    assert session.ask("[[say héllo ─]]", timeout=60).text == "héllo ─"
+    exact = session.send("a\ttab\nand a line")
+    exact.wait(60)
+    assert exact.altered == []
+    session.ask("[[bash touch ran]]", timeout=60, on_dialog=lambda dialog: "once")
+    assert "\ufffd" not in session.screen()
+    session.stop()
+    session.resume()
+    session.ask("again", timeout=60)
+    assert session.stop().usage.output_tokens == 150
+
+
 def a_message_waits_behind_an_attached_draft():
     with termdrive.start("claude", name="api") as session:
-        argv = [sys.executable, "-c", ON_THE_CONSOLE, *TERMDRIVE, "attach", "api"]
+        argv = [*ON_THE_CONSOLE, *TERMDRIVE, "attach", "api"]
         person = Person(argv, os.environ, size=(120, 40))
         person.sees("detaches")
         person.drafts(session, "check the lo")
@@ -54,7 +94,10 @@ def a_message_waits_behind_an_attached_draft():
         assert session.status().state == "idle"
 
 
-def multiplexers_are_refused_with_the_reason():
+def multiplexers_are_refused_and_no_file_of_the_project_is_run():
+    Path("claude.cmd").write_text("@exit 1")
+    assert "npm földer" in shims.which("claude", os.environ)
+    assert home_in({"HOME": "/c/elsewhere", "USERPROFILE": "C:/Users/a"}) == Path("C:/Users/a")
     for host in ("tmux", "zellij"):
         assert "WSL2" in cli("start", "claude", "--host", host, code=1)
     assert "WSL2" in cli("adopt", "%0", code=1)
@@ -70,10 +113,13 @@ if __name__ == "__main__":
         sys.stdout.buffer.write(done.stdout + done.stderr)
         sys.exit(done.returncode)
     here = Path.cwd()
-    shim = here / "npm folder/claude.cmd"
+    shim = here / "npm földer/claude.cmd"
     shim.parent.mkdir()
     shim.write_text(f'@"{sys.executable}" "{Path(__file__).with_name("stand_in.py")}" %*\n')
-    os.environ |= {"USERPROFILE": str(here), "TERMDRIVE_HOME": str(here / "state with spaces")}
+    os.environ |= {"USERPROFILE": str(here), "TERMDRIVE_HOME": str(here / "stäte with spaces")}
     os.environ["PATH"] += f";{shim.parent}"
-    globals()[sys.argv[1]]()
+    try:
+        globals()[sys.argv[1]]()
+    finally:
+        cli("stop", "--all")
     print("passed")

@@ -63,6 +63,8 @@ while True:
         prompt, draft = draft.rstrip(), ""
         hook("UserPromptSubmit", prompt=prompt)
         save("user", prompt)
+        if prompt == "never end":
+            continue
         save("assistant", reply := f"Got {len(prompt)} characters.")
         hook("Stop", last_assistant_message=reply)
     elif key.isprintable():

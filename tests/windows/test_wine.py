@@ -1,4 +1,4 @@
-"""The Windows plumbing, on real Windows Python and pywinpty under Wine, with a stand-in agent."""
+"""The Windows plumbing, on real Windows Python under Wine, in a clone that has no links."""
 
 import shutil
 import subprocess
@@ -7,38 +7,54 @@ from pathlib import Path
 import pytest
 
 from support import windows
+from support.bridge import bridge
+from support.clone import copy_of_the_source
 
-ROOT = Path(__file__).parents[2]
+HERE = Path(__file__).parent
 SCENARIOS = [
     "a_session_starts_takes_long_text_and_stops_with_its_whole_tree",
     "a_message_waits_behind_an_attached_draft",
-    "multiplexers_are_refused_with_the_reason",
+    "output_comes_whole_and_ctrl_c_breaks_a_wait",
+    "multiplexers_are_refused_and_no_file_of_the_project_is_run",
 ]
 
+pytestmark = [pytest.mark.installs, pytest.mark.linux]
 
-@pytest.mark.installs
-@pytest.mark.linux
-@pytest.mark.parametrize("scenario", SCENARIOS)
-def test_on_windows(scenario, tmp_path):
-    site = tmp_path / "site packages"
-    shutil.copytree(ROOT / "termdrive", site / "termdrive")
-    for package in ("hosts", "recognizers"):
-        shutil.copytree(ROOT / package, site / "termdrive" / package)
-    shutil.copytree(windows.prefix(), tmp_path / "wine", symlinks=True)
-    env = windows.environment(tmp_path / "wine") | {"PYTHONPATH": f"Z:{site};Z:{ROOT / 'tests'}"}
-    script = f"Z:{Path(__file__).with_name('inside.py')}"
+
+def run_on_windows(scenario, folder, *more_paths, **variables):
+    clone = copy_of_the_source(folder / "a clöne", has_links=False)
+    shutil.copytree(windows.prefix(), folder / "wine", symlinks=True)
+    paths = ";".join(f"Z:{path}" for path in (clone, *more_paths))
+    env = windows.environment(folder / "wine") | {"PYTHONPATH": paths, **variables}
     try:
         done = subprocess.run(
-            ["wine", windows.python(), script, scenario],
+            ["wine", windows.python(), f"Z:{HERE / 'inside.py'}", scenario],
             env=env,
-            cwd=tmp_path,
+            cwd=folder,
             input=b"",
             capture_output=True,
             timeout=150,
         )
     finally:
         subprocess.run(["wineserver", "--kill"], env=env)
-        shutil.rmtree(tmp_path / "wine")
-    logs = b"".join(log.read_bytes() for log in tmp_path.glob("**/*.log"))
-    print((done.stdout + done.stderr + logs).decode())
+        shutil.rmtree(folder / "wine")
+    logs = b"".join(log.read_bytes() for log in folder.glob("**/*.log"))
+    print((done.stdout + done.stderr + logs).decode(errors="replace"))
     assert done.stdout.endswith(b"passed\r\n")
+    assert b"Traceback" not in logs
+
+
+@pytest.mark.parametrize("scenario", SCENARIOS)
+def test_on_windows(scenario, tmp_path):
+    run_on_windows(scenario, tmp_path)
+
+
+def test_the_windows_runner_drives_the_real_claude(box, model, tmp_path):
+    farewell = {"type": "command", "command": "touch farewell"}
+    box.claude_settings(hooks={"SessionEnd": [{"hooks": [farewell]}]})
+    with bridge(box.env["TERMDRIVE_CLAUDE_PATH"], box.env) as port:
+        given = {"BRIDGE_PORT": str(port), "PROJECT": f"Z:{box.project}"}
+        run_on_windows("the_real_claude_is_driven", tmp_path, HERE / "bridged", **given)
+    assert model.prompts == ["[[say héllo ─]]", "a\ttab\nand a line", "[[bash touch ran]]", "again"]
+    assert model.requests[-1].prompts == model.prompts
+    assert {"ran", "farewell"} <= {file.name for file in box.project.iterdir()}

@@ -3,7 +3,8 @@
 from collections.abc import Mapping
 from pathlib import Path
 
-from termdrive.agents.vendor import Ask, Offline, Vendor, home_in, said_by, update_json
+from termdrive.agents.vendor import Ask, Offline, Vendor, said_by, update_json
+from termdrive.home import home_in
 
 
 def config_folder(env: Mapping[str, str]) -> Path:

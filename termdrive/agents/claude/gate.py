@@ -29,6 +29,8 @@ from termdrive.values import Json
 
 _TURN_TO_WRITE = 0.1
 _DRAWN_WITHIN = 2.0
+_IN_A_SHELLS_LINE = {"Bash": "eval{}", "PowerShell": "{}ecif"}
+"""The letters around a command. PowerShell's line goes on with `$_ec = if`."""
 _SUBAGENT_TOOLS = ("Agent", "Task")
 
 
@@ -62,7 +64,7 @@ class ToolGate(Gate):
         )
         self.tools.add(tool)
         await first
-        if tool.name == "Bash" and (pid := self._pid()):
+        if tool.name in _IN_A_SHELLS_LINE and (pid := self._pid()):
             earlier = await asyncio.to_thread(processes.children, pid)
             self._known_shells[tool.id] = {child.pid for child in earlier}
         await self.until_open()
@@ -122,18 +124,16 @@ class ToolGate(Gate):
             lines = await asyncio.to_thread(processes.child_commands, self._pid() or 0)
             for child, line in lines.items():
                 for id, known in self._known_shells.items():
-                    command = (
-                        _letters(str(waiting[id].input.get("command"))) if id in waiting else None
-                    )
-                    if (
-                        command is not None
-                        and child not in known
-                        and f"eval{command}" in _letters(line)
-                    ):
+                    if id in waiting and child not in known and _runs(line, waiting[id]):
                         self.tools.apply(id, RUN)
                         for others in self._known_shells.values():
                             others.add(child)
                         self._changed.notify()
+
+
+def _runs(line: str, tool: Tool) -> bool:
+    command = _letters(str(tool.input.get("command")))
+    return _IN_A_SHELLS_LINE[tool.name].format(command) in _letters(line)
 
 
 def _letters(text: str) -> str:

@@ -9,6 +9,9 @@ from pathlib import Path
 
 from termdrive.agents.prelude import direct_to_loopback
 from termdrive.config import McpServer
+from termdrive.errors import TermdriveError
+from termdrive.home import home_in
+from termdrive.hosts.shims import unwrap
 from termdrive.spec import Spec
 from termdrive.values import Json
 
@@ -42,6 +45,17 @@ def environment(env: Mapping[str, str], spec: Spec) -> dict[str, str]:
     return direct_to_loopback(result)
 
 
+def program_for_the_sdk(program: str, env: Mapping[str, str]) -> str:
+    """It refuses a batch file (`_reject_windows_batch_cli`), and npm installs `claude.cmd`."""
+    target, *more = unwrap([program], env)
+    if more or target.lower().endswith((".cmd", ".bat")):
+        raise TermdriveError(
+            f"The Agent SDK runs only claude.exe, and {program} leads to none; "
+            "run `termdrive install claude`."
+        )
+    return target
+
+
 def mcp_config(servers: dict[str, McpServer], sockets: Path) -> Path | None:
     """In a file, because a server's variables may be secrets."""
     if not servers:
@@ -56,7 +70,7 @@ def mcp_config(servers: dict[str, McpServer], sockets: Path) -> Path | None:
 
 
 def config_folder(env: Mapping[str, str]) -> Path:
-    return Path(env.get("CLAUDE_CONFIG_DIR") or Path(env.get("HOME") or Path.home(), ".claude"))
+    return Path(env.get("CLAUDE_CONFIG_DIR") or home_in(env) / ".claude")
 
 
 def may_be_signed_in(env: Mapping[str, str]) -> bool:

@@ -8,12 +8,19 @@ from termdrive.agents.claude.plugin import Plugin
 from termdrive.agents.claude.settings import Settings
 from termdrive.agents.prelude import Prelude, Setting, help_of, mcp_servers
 from termdrive.driver import editor_program
+from termdrive.errors import TermdriveError
 from termdrive.values import Json
 
 
 def prepare(setting: Setting, port: str) -> Prelude:
     spec, memory, sockets = setting.spec, setting.memory, setting.sockets
     config_folder, plugin = launch.config_folder(setting.env), Plugin(sockets)
+    settings = Settings(config_folder, spec)
+    if file := settings.forbids_plugins:
+        raise TermdriveError(
+            f"disableSideloadFlags in {file} makes Claude refuse the plugin that termdrive needs; "
+            "use --runtime sdk, or `termdrive adopt` on a Claude that you start yourself."
+        )
     remember: Json = {}
     conversation = None
     if memory.conversation or memory.fork or memory.arrived:
@@ -38,6 +45,6 @@ def prepare(setting: Setting, port: str) -> Prelude:
     if spec.unattended:
         launch.skip_onboarding(env)
     files = plugin.create(port)
-    by_http = not Settings(config_folder, spec).sandboxed
+    by_http = not settings.sandboxed
     files |= plugin.declare(len(seed.split(memory.seed or "")), by_http)
     return Prelude(argv, env, files, remember)

@@ -92,7 +92,7 @@ class SdkClaude(ServedAgent):
         flags, folders = arguments.for_sdk(arguments.for_launch(spec, memory.opening, bool(resume)))
         theirs = dict(spec.sdk_options)
         ours: Json = {
-            "cli_path": self.context.program,
+            "cli_path": launch.program_for_the_sdk(self.context.program, self.context.env),
             "cwd": memory.folder if memory.folder and Path(memory.folder).is_dir() else spec.cwd,
             "env": launch.environment(self.context.env, spec),
             "model": self.model,

@@ -29,15 +29,24 @@ class Settings:
         self._state_files = [str(f / ".claude.json") for f in (config_folder, config_folder.parent)]
         words = [part for word in spec.args for part in word.split("=", word.startswith("--"))]
         given = [value for flag, value in pairwise(words) if flag == "--settings"]
+        self._managed = [
+            os.path.join(_MANAGED, "managed-settings.json"),
+            *sorted(map(str, Path(_MANAGED).glob("managed-settings.d/*.json"))),
+            str(config_folder / "remote-settings.json"),
+        ]
         self._sources = [
             str(config_folder / "settings.json"),
             os.path.join(spec.cwd, ".claude/settings.json"),
             os.path.join(spec.cwd, ".claude/settings.local.json"),
             *(one if one.lstrip()[:1] == "{" else os.path.join(spec.cwd, one) for one in given),
-            os.path.join(_MANAGED, "managed-settings.json"),
-            *sorted(map(str, Path(_MANAGED).glob("managed-settings.d/*.json"))),
-            str(config_folder / "remote-settings.json"),
+            *self._managed,
         ]
+
+    @property
+    def forbids_plugins(self) -> str | None:
+        """The managed file that does (Claude's settings reference, `disableSideloadFlags`)."""
+        forbidding = (f for f in self._managed if _load(f, _version(f)).get("disableSideloadFlags"))
+        return next(forbidding, None)
 
     @property
     def sandboxed(self) -> bool:

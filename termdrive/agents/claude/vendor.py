@@ -1,14 +1,24 @@
 """Claude Code's package, login and offline set-up."""
 
 import json
+import sys
 from collections.abc import Mapping
 
 from termdrive.agents.vendor import Ask, Offline, Vendor, said_by, update_json
+from termdrive.config import Config
+
+_INSTALLER = "https://claude.ai/install"
 
 
 class _Anthropic(Vendor):
     npm_package, login = "@anthropic-ai/claude-code", ("auth", "login")
     other_model = "haiku"
+
+    def installer(self, settings: Config) -> list[str]:
+        """The native one, from Claude's page on setting up. It needs no Node."""
+        if sys.platform == "win32":
+            return ["powershell", "-NoProfile", "-Command", f"irm {_INSTALLER}.ps1 | iex"]
+        return ["bash", "-o", "pipefail", "-c", f"curl -fsSL {_INSTALLER}.sh | bash"]
 
     def login_state(self, ask: Ask, env: Mapping[str, str]) -> tuple[bool, str]:
         done = ask(["auth", "status"])

@@ -9,6 +9,7 @@ from pathlib import Path
 from termdrive.agents.codex.items import STEER
 from termdrive.agents.command_line import LATEST
 from termdrive.agents.protocol import Archive
+from termdrive.home import home_in
 from termdrive.values import Entry
 
 _LATEST = "cwd = ?1 AND source IN ('cli', 'vscode') AND first_user_message != ''"
@@ -17,7 +18,7 @@ _LATEST = "cwd = ?1 AND source IN ('cli', 'vscode') AND first_user_message != ''
 class Threads(Archive):
     def find(self, wanted: str, cwd: str, env: Mapping[str, str]) -> list[str]:
         """From Codex's own index of them. A thread's name serves as well as its id."""
-        home = Path(env.get("CODEX_HOME") or Path(env.get("HOME") or Path.home(), ".codex"))
+        home = Path(env.get("CODEX_HOME") or home_in(env) / ".codex")
         where = _LATEST if wanted == LATEST else "id = ?1 OR name = ?1"
         query = (
             f"SELECT id FROM threads WHERE ({where}) AND NOT archived ORDER BY updated_at_ms DESC"

@@ -4,7 +4,8 @@ from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
-from termdrive.agents.vendor import Ask, Offline, Vendor, home_in, update_json
+from termdrive.agents.vendor import Ask, Offline, Vendor, update_json
+from termdrive.home import home_in
 
 _VARIABLES = ("COPILOT_PROVIDER_BASE_URL", "COPILOT_GITHUB_TOKEN", "GH_TOKEN", "GITHUB_TOKEN")
 

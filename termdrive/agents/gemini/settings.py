@@ -6,8 +6,8 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-from termdrive.agents.vendor import home_in
 from termdrive.driver.keymap import ESCAPE, Keymap, encode
+from termdrive.home import home_in
 
 _COMMANDS = {
     "submit": ("input.submit", "enter"),

@@ -14,6 +14,7 @@ from termdrive.agents.command_line import LATEST
 from termdrive.agents.opencode.messages import Said, from_v1, from_v2
 from termdrive.agents.protocol import Context
 from termdrive.errors import TermdriveError
+from termdrive.home import home_in
 from termdrive.hosts.shims import unwrap
 from termdrive.memory import Memory
 
@@ -66,7 +67,7 @@ def run_opencode(argv: list[str], env: Mapping[str, str], cwd: str | None) -> by
 
 
 def database(env: Mapping[str, str]) -> str:
-    data = env.get("XDG_DATA_HOME") or Path(env.get("HOME") or Path.home(), ".local/share")
+    data = env.get("XDG_DATA_HOME") or home_in(env) / ".local/share"
     return os.path.join(data, "opencode", env.get("OPENCODE_DB") or "opencode.db")
 
 

@@ -11,21 +11,15 @@ from pygments.lexer import Lexer
 from pygments.lexers import get_lexer_by_name, get_lexer_for_filename
 from pygments.util import ClassNotFound
 
-from termdrive.glance import inert
+from termdrive.glance import visible
 
 _MOST_HIGHLIGHTED = 30_000
 _LONGEST_HIGHLIGHTED_LINE = 1000
 """Some lexers take the square of a line's length."""
 _UNFOLDED_LINES = 12
 _SGR = re.compile(r"\x1b\[[\d;:]*m")
-_REORDERS_TEXT = re.compile("[\u202a-\u202e\u2066-\u2069]")
 _OF_A_PATCH = {"+": "added", "-": "removed", "@": "hunk"}
 _FORMATTER = HtmlFormatter(nowrap=True)
-
-
-def visible(text: str) -> str:
-    """No character in it can hide or reorder another."""
-    return _REORDERS_TEXT.sub(lambda found: f"\\u{ord(found[0]):04x}", inert(text))
 
 
 def words(text: str) -> str:

@@ -7,6 +7,7 @@ from typing import Any
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
+from termdrive.glance import visible
 from termdrive.server.markup import code
 
 _MOST_PARSED = 200_000
@@ -62,7 +63,7 @@ for _kinds, _rule in {
 
 
 def markdown(text: str) -> str:
-    html = _PARSER.render(code.visible(text)) if len(text) <= _MOST_PARSED else plain(text)
+    html = _PARSER.render(visible(text)) if len(text) <= _MOST_PARSED else plain(text)
     return f'<div class="prose">{html}</div>'
 
 

@@ -102,5 +102,7 @@ export function drawCard(session) {
   }
 }
 
-// A card that came while the page was hidden is new to its reader.
-document.addEventListener("visibilitychange", () => $("dialog").querySelector(".controls")?.wait?.());
+// A card that came while the page was hidden, or lay under a sheet, is new to its reader.
+for (const uncovering of ["visibilitychange", "sheetclosed"]) {
+  document.addEventListener(uncovering, () => $("dialog").querySelector(".controls")?.wait?.());
+}

@@ -8,10 +8,16 @@ export function element(tag, properties = {}, ...children) {
   return made;
 }
 
-export const rendered = (html, className = "") => element("div", { innerHTML: html, className });
 export const row = (...children) => element("div", { className: "row" }, ...children);
 export const faint = (text) => element("small", { className: "faint" }, text);
 export const sentence = (text) => text[0].toUpperCase() + text.slice(1);
+
+// Whoever gets the port after our server could send this. The page's policy bars all else that acts.
+export function rendered(html, className = "") {
+  const { content } = element("template", { innerHTML: html });
+  for (const redirect of content.querySelectorAll("meta")) redirect.remove();
+  return element("div", { className }, content);
+}
 
 export function button(label, onclick, className = "") {
   return element("button", { type: "button", className, onclick }, label);

@@ -31,6 +31,7 @@ export function sheet(title, parts, label, action) {
   };
   made.onclose = () => {
     if (!made.open) made.remove();
+    document.dispatchEvent(new Event("sheetclosed"));
     changed();
   };
   function open() {
