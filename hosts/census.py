@@ -60,10 +60,17 @@ class Census:
 
     def _is_ours(self, pid: int) -> bool:
         with suppress(psutil.Error):
-            process = psutil.Process(pid)
-            if process.ppid() in self._members or _session_of(pid) in self._leaders:
-                return processes.mark_of(process) in (self._run, processes.HIDDEN)
+            parent, leader = psutil.Process(pid).ppid(), _session_of(pid)
+            above = [p for p in (parent, leader) if p and p in self._members]
+            if above or leader in self._leaders:
+                # One that was hidden may since have become a server that other sessions share.
+                return all(self._may_be_ours(one) for one in (pid, *above))
         return False
+
+    def _may_be_ours(self, pid: int) -> bool:
+        with suppress(psutil.Error):
+            return processes.mark_of(psutil.Process(pid)) in (self._run, processes.HIDDEN)
+        return True
 
     def _admit(self, pid: int) -> None:
         self._leaders.add(pid)

@@ -4,7 +4,7 @@ It waits up to 3 s for an answer to its first question, and asks for keys in a f
 we could not sort (microsoft/terminal, `VtIo::StartIfNeeded`).
 """
 
-_QUESTION, _ANSWER = b"\x1b[c", b"\x1b[?1;2c"
+_QUESTION, _ANSWER = b"\x1b[c", b"\x1b[?61c"  # It passes over an answer with a level below 61.
 _WIN32_INPUT_MODE = b"\x1b[?9001h"
 _ASKED_WITHIN = 64
 """Bytes. A later question is the program's own, and for the person's terminal to answer."""

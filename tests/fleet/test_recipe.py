@@ -51,7 +51,7 @@ def test_the_notify_recipes_pass_an_agents_text_as_text(tmp_path):
         (tmp_path / program).write_text('#!/bin/sh\nprintf "%s\\n" "$@"; cat\n')
         (tmp_path / program).chmod(0o700)
     event = json.dumps({"name": "api", "type": "finished", "text": '"$(echo ran)" `echo ran`'})
-    env, told = {"PATH": f"{tmp_path}:/usr/bin:/bin:/usr/local/bin", "NTFY_URL": "there"}, []
+    env, told = {"PATH": f"{tmp_path}:/usr/bin:/bin:/usr/local/bin"}, []
     for block in blocks("toml"):
         (tmp_path / "config.toml").write_text(block)
         argv = config.load(tmp_path / "config.toml").notify

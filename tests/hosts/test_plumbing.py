@@ -80,7 +80,7 @@ def test_a_pseudo_consoles_own_question_is_answered_and_a_programs_is_passed_on(
     taken = [opening.take(data[start : start + step]) for start in range(0, len(data), step)]
     shown, answered = map(b"".join, zip(*taken, strict=True))
     assert shown == b"\x1b[1t\x1b[?1004h" + "─".encode() * 9 + b"\x1b[c"
-    assert answered == b"\x1b[?1;2c"
+    assert answered == b"\x1b[?61c"
 
 
 @pytest.mark.posix
