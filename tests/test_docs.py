@@ -41,7 +41,7 @@ def test_its_examples_run(page, box):
 def test_links_lead_somewhere_and_every_command_is_listed():
     for page in PAGES:
         for link, anchor in re.findall(
-            r'(?:\]\(|src=")([\w./-]*)#?([\w-]*)', page.read_text("utf-8")
+            r'(?:\]\(|src=")(?!https:)([\w./-]*)#?([\w-]*)', page.read_text("utf-8")
         ):
             target = page.parent / (link or page.name)
             assert target.exists(), (page.name, link)

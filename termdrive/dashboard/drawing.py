@@ -53,7 +53,7 @@ def row(status: Status, width: int, is_selected: bool) -> Text:
     lines = [
         (name, Text.assemble(state_of(status), (held, "yellow"))),
         (Text("  ") + _line(place, "dim"), Text(glance.age(status), "dim")),
-        (Text("  ") + _line(last), Text(glance.tokens(status.usage), "dim")),
+        (Text("  ") + _line(last), Text(f" {glance.tokens(status.usage)} tok", "dim")),
     ]
     gutter = Text("▌" if is_selected else " ", "blue")
     return Text("\n").join(Text.assemble(gutter, _spread(*line, width - 1)) for line in lines)

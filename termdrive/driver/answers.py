@@ -49,6 +49,14 @@ async def answer(
     await chooser.commit(place_of(panel, index), once=has_twin)
 
 
+def require_valid(shown: Shown, choices: list[str], text: str | None) -> None:
+    """For a permission or a plan, with no key pressed."""
+    kind, words = shown.panel.kind, [choice.lower() for choice in choices]
+    by_option = kind is DialogKind.PERMISSION or (kind is DialogKind.PLAN and text is None)
+    if by_option and words != [_DISMISSES.get(kind)]:
+        _option(shown, require_one(choices))
+
+
 def require_no_draft(driver: Driver) -> None:
     if isinstance(driver.reading.composer, Draft):
         raise TermdriveError(

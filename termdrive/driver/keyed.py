@@ -194,6 +194,7 @@ class KeyedAgent(TerminalAgent):
 
     async def press_answer(self, shown: Shown, choices: list[str], text: str | None) -> None:
         # The transcript tells of it later, and the next dialog must not be taken for this tool's.
+        answers.require_valid(shown, choices, text)  # A refused answer leaves the tool asking.
         if shown.tool and shown.panel.kind in OF_ONE_ANSWER:
             self.gate.tools.apply(shown.tool.id, RUN)
         await answers.answer(

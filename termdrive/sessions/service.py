@@ -77,6 +77,7 @@ class Service:
         """Each that differs from the last. Some of it, such as a draft, changes with no event."""
         told = None
         while True:
+            await self._counted()  # So that an ended turn comes with its last line and its usage.
             if (status := self._watcher.status()) != told:
                 yield (told := status)
             else:

@@ -17,6 +17,7 @@ from termdrive.testing.waiting import until
 pytestmark = pytest.mark.posix
 
 
+@pytest.mark.full_for("zellij")
 @pytest.mark.parametrize("host", ["pty", "tmux", "zellij"], indirect=True)
 def test_a_session_outlasts_the_temporary_folder_in_a_home_with_spaces(
     host, box, cli, model, attach, monkeypatch

@@ -8,10 +8,11 @@ from contextlib import closing
 import psutil
 import pytest
 
-from termdrive import TermdriveError
+from termdrive import TermdriveError, Usage
 from termdrive.home import Home
 from termdrive.hosts import processes
 from termdrive.memory import Memory
+from termdrive.sessions import tallies
 from termdrive.sessions.store import Store
 from termdrive.spec import Spec
 from termdrive.testing.waiting import said
@@ -34,7 +35,7 @@ def test_a_newer_or_broken_store_is_refused_and_left_as_it_is(tmp_path):
     home = Home(tmp_path, tmp_path / "config.toml")
     path = home.private / "store.db"
     with Store(home), closing(sqlite3.connect(path)) as db:
-        assert db.execute("PRAGMA user_version").fetchone() == (2,)
+        assert db.execute("PRAGMA user_version").fetchone() == (3,)
         db.execute("PRAGMA user_version = 99")
     with pytest.raises(TermdriveError, match="upgrade"):
         Store(home)
@@ -42,6 +43,19 @@ def test_a_newer_or_broken_store_is_refused_and_left_as_it_is(tmp_path):
     with pytest.raises(TermdriveError, match=r"not a database.*damaged"):
         Store(home)
     assert path.read_bytes() == b"not a database" * 100
+
+
+def test_a_store_of_version_2_gets_the_sum_of_its_tallies(tmp_path):
+    home = Home(tmp_path, tmp_path / "config.toml")
+    with Store(home) as store:
+        key = store.create("api", Spec("claude", "terminal", "."), Memory()).key
+        for id, used in (("a", Usage(1, 2)), ("b", Usage(cost_usd=0.5)), ("a", Usage(3, 4, 5, 6))):
+            tallies.add(store, key, id, None, used)
+        assert tallies.total(store, key) == Usage(3, 4, 5, 6, 0.5)
+        store.query("DROP TABLE totals")
+        store.query("PRAGMA user_version = 2")
+    with Store(home) as store:
+        assert tallies.total(store, key) == Usage(3, 4, 5, 6, 0.5)
 
 
 def test_a_runner_tells_nothing_to_a_client_without_its_key(claude, model):

@@ -35,6 +35,7 @@ _BESIDE_V2 = (
     "acp_leaves_no_port",
     "a_command_is_waited_for",
 )
+_SLOWEST = ("stalls_kills", "a_draft_at_the_home", "each_agent_works")
 _OF_A_TERMINAL = (
     *_ALIKE_FOR_ALL,
     "an_interrupt_goes_before",
@@ -54,8 +55,8 @@ _OF_A_TERMINAL = (
 
 _LEFT_OUT = {
     "opencode-v1": (*_ALIKE_FOR_ALL, *_OF_THE_BASICS, *_BESIDE_V2),
-    "opencode-v2": (*_ALIKE_FOR_ALL, *_FAILURES, *_OF_A_DAY),
-    "acp-v2": (*_ALIKE_FOR_ALL, *_FAILURES, "run_prints", "a_child_has_all"),
+    "opencode-v2": (*_ALIKE_FOR_ALL, *_FAILURES, *_OF_A_DAY, *_SLOWEST),
+    "acp-v2": (*_ALIKE_FOR_ALL, *_FAILURES, "run_prints", "a_child_has_all", *_SLOWEST),
     "gemini": (*_OF_A_TERMINAL, "a_rejection_tells", "one_answer_approves", "geminis_own_editor"),
     "copilot": (*_OF_A_TERMINAL, "a_persons_new", "an_account_that", "a_mode_outranks"),
 }

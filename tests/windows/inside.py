@@ -1,4 +1,4 @@
-"""Runs on Windows Python under Wine: `inside.py SCENARIO`. The agent is a stand-in."""
+"""Runs on Windows Python under Wine: `inside.py SCENARIO…`. The agent is a stand-in."""
 
 import os
 import subprocess
@@ -118,8 +118,13 @@ if __name__ == "__main__":
     shim.write_text(f'@"{sys.executable}" "{Path(__file__).with_name("stand_in.py")}" %*\n')
     os.environ |= {"USERPROFILE": str(here), "TERMDRIVE_HOME": str(here / "stäte with spaces")}
     os.environ["PATH"] += f";{shim.parent}"
-    try:
-        globals()[sys.argv[1]]()
-    finally:
-        cli("stop", "--all")
+    for scenario in sys.argv[1:-1]:
+        try:
+            globals()[scenario]()
+        finally:
+            for status in termdrive.ls():
+                termdrive.connect(status.name).stop()
+        # Each has a store of its own, and the logs stay.
+        os.environ["TERMDRIVE_HOME"] += "+"
+        (here / "transcript.jsonl").unlink(missing_ok=True)
     print("passed")

@@ -21,19 +21,19 @@ SCENARIOS = [
 pytestmark = [pytest.mark.installs, pytest.mark.linux]
 
 
-def run_on_windows(scenario, folder, *more_paths, **variables):
+def run_on_windows(scenarios, folder, *more_paths, **variables):
     clone = copy_of_the_source(folder / "a clöne", has_links=False)
     shutil.copytree(windows.prefix(), folder / "wine", symlinks=True)
     paths = ";".join(f"Z:{path}" for path in (clone, *more_paths))
     env = windows.environment(folder / "wine") | {"PYTHONPATH": paths, **variables}
     try:
         done = subprocess.run(
-            ["wine", windows.python(), f"Z:{HERE / 'inside.py'}", scenario],
+            ["wine", windows.python(), f"Z:{HERE / 'inside.py'}", *scenarios],
             env=env,
             cwd=folder,
             input=b"",
             capture_output=True,
-            timeout=150,
+            timeout=300,
         )
     finally:
         subprocess.run(["wineserver", "--kill"], env=env)
@@ -44,9 +44,9 @@ def run_on_windows(scenario, folder, *more_paths, **variables):
     assert b"Traceback" not in logs
 
 
-@pytest.mark.parametrize("scenario", SCENARIOS)
-def test_on_windows(scenario, tmp_path):
-    run_on_windows(scenario, tmp_path)
+@pytest.mark.timeout(400)
+def test_on_windows(tmp_path):
+    run_on_windows(SCENARIOS, tmp_path)  # In one Wine, which is slow to start.
 
 
 def test_the_windows_runner_drives_the_real_claude(box, model, tmp_path):
@@ -54,7 +54,7 @@ def test_the_windows_runner_drives_the_real_claude(box, model, tmp_path):
     box.claude_settings(hooks={"SessionEnd": [{"hooks": [farewell]}]})
     with bridge(box.env["TERMDRIVE_CLAUDE_PATH"], box.env) as port:
         given = {"BRIDGE_PORT": str(port), "PROJECT": f"Z:{box.project}"}
-        run_on_windows("the_real_claude_is_driven", tmp_path, HERE / "bridged", **given)
+        run_on_windows(["the_real_claude_is_driven"], tmp_path, HERE / "bridged", **given)
     assert model.prompts == ["[[say héllo ─]]", "a\ttab\nand a line", "[[bash touch ran]]", "again"]
     assert model.requests[-1].prompts == model.prompts
     assert {"ran", "farewell"} <= {file.name for file in box.project.iterdir()}

@@ -44,10 +44,14 @@ def _lexer(language: str, file: str) -> Lexer | None:
     return None
 
 
+def hunks(patch_of_a_file: str) -> str:
+    """Without the heading, for a file that is named beside it."""
+    heading, found, rest = patch_of_a_file.partition("\n@@")
+    is_one_files = "\n+++ " in heading and "\n+++ " not in rest
+    return patch(f"@@{rest}" if found and is_one_files else patch_of_a_file)
+
+
 def patch(text: str) -> str:
-    """From its first hunk on, if it has the heading of one."""
-    if text.startswith(("diff --git", "Index: ", "--- ")) and (start := text.find("\n@@")) >= 0:
-        text = text[start + 1 :]
     lines = (
         f'<span class="line {_OF_A_PATCH.get(line[:1], "")}">{escape(line)}\n</span>'
         for line in visible(text).removesuffix("\n").split("\n")

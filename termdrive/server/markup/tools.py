@@ -43,7 +43,7 @@ def describe(input: Json, folder: str) -> str:
             if all(isinstance(rest.get(key), str) for key in pair):
                 yield code.patch(_compared(*(rest.pop(key) for key in pair)))
         if patch := take(*_PATCHES):
-            yield code.patch(patch)
+            yield code.hunks(patch) if path else code.patch(patch)
         if path and (content := take(*_CONTENTS)) is not None:
             yield code.block(content, file=path)
         for key in ("changes", "edits", "files"):

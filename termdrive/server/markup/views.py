@@ -53,7 +53,7 @@ def diff(changes: list[Json]) -> str:
             if "\n@@" not in patch:
                 shown = prose.plain("It has no lines to show: it is empty, binary or very large.")
             else:
-                shown = code.patch(patch) if room > 0 else prose.plain("The diff is too long.")
+                shown = code.hunks(patch) if room > 0 else prose.plain("The diff is too long.")
             yield (
                 f'<details class="tool"{" open" * (lines <= _MOST_OPEN_LINES)}><summary>'
                 f"<code>{code.words(change['file'])}</code> <i>{change['status']}</i> "
