@@ -1,7 +1,9 @@
 """The values that the API returns. Their fields are the keys of the JSON output."""
 
-from dataclasses import dataclass, field
+from collections.abc import Callable
+from dataclasses import InitVar, dataclass, field
 from enum import StrEnum
+from functools import cached_property
 from typing import Any, Self
 
 Json = dict[str, Any]
@@ -152,7 +154,7 @@ class Receipt:
     conversation: str | None = None
     usage: Usage | None = None
     denied_tools: list[DeniedTool] | None = None
-    """These three are filled in by a wait for the reply, or by `tally`. Subagents count too."""
+    """These three are filled in by `run` and `Message.tally`, and count subagents too."""
 
 
 @dataclass(frozen=True)
@@ -160,7 +162,16 @@ class Reply:
     id: str
     """The id of the message that this answers, or of the entry that a person typed."""
     text: str
-    usage: Usage | None = field(default=None, compare=False)
+    count: InitVar[Callable[[], Usage | None] | None] = None
+
+    def __post_init__(self, count: Callable[[], Usage | None] | None) -> None:
+        object.__setattr__(self, "_count", count)
+
+    @cached_property
+    def usage(self) -> Usage | None:
+        """Fetched at first use, because an agent saves it a moment after its reply."""
+        count: Callable[[], Usage | None] | None = vars(self)["_count"]
+        return count() if count else None
 
 
 _TEXT_ROWS = ("Type something", "Tell Claude what")

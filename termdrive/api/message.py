@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import asdict
 
 from termdrive.api import life
@@ -10,6 +11,7 @@ from termdrive.core.message import is_open, require, reword, withdraw
 from termdrive.errors import (
     DeliveryUnknown,
     NeedsInput,
+    NoSuchSession,
     SessionExited,
     TermdriveError,
     TimedOut,
@@ -28,7 +30,7 @@ from termdrive.sessions.requests import (
 )
 from termdrive.sessions.status import needs_input
 from termdrive.spec import check_prompt, one_of
-from termdrive.values import Delivery, Dialog, Outcome, Reason, Receipt, Reply, When
+from termdrive.values import Delivery, Dialog, Outcome, Reason, Receipt, Reply, Usage, When
 
 OnDialog = Callable[[Dialog], str | int | Sequence[str | int] | Mapping[str, object] | None]
 """Returns an option, several, or a dict with `options` and `text`."""
@@ -91,7 +93,7 @@ class Message:
         except SessionExited:
             if is_open(self.refresh().receipt):
                 raise
-            return self.tally().reply()
+            return self.reply()
         self.receipt = result.receipt
         if result.timed_out:
             text = f"No reply after {deadline.timeout:g} s; {self._fate()}."
@@ -162,7 +164,12 @@ class Message:
             raise TurnFailed(f"The turn failed: {receipt.reply}", asdict(receipt))
         if receipt.outcome is None:
             raise TermdriveError(f"Message {self.id} has no reply yet; --wait waits for it.")
-        return Reply(self.id, receipt.reply or "", receipt.usage)
+        return Reply(self.id, receipt.reply or "", self._usage)
+
+    def _usage(self) -> Usage | None:
+        with suppress(NoSuchSession):
+            return self.receipt.usage or self.tally().receipt.usage
+        return None
 
     def _fate(self) -> str:
         if self.state is Delivery.CANCELLED:

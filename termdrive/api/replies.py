@@ -1,6 +1,7 @@
 """Finds a session's last reply, whoever gave the prompt."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from termdrive.api import life
 from termdrive.api.link import Link
@@ -8,7 +9,7 @@ from termdrive.api.message import Message
 from termdrive.errors import TermdriveError
 from termdrive.sessions import tallies
 from termdrive.sessions.history import History
-from termdrive.values import Entry, Receipt, Reply, State
+from termdrive.values import Delivery, Entry, Outcome, Receipt, Reply, State
 
 _PAGE = 100
 
@@ -24,8 +25,9 @@ def last_reply(link: Link) -> Reply:
             if ours and ours.outcome:
                 return Message(link, tallies.fill_in(store, stored.key, ours)).reply()
             if words and not ours and not (is_at_work and number == 0):
-                typed = Receipt(prompt.id, prompt.text, entry=prompt.id)
-                return Reply(prompt.id, words, tallies.fill_in(store, stored.key, typed).usage)
+                typed = Receipt(prompt.id, prompt.text, Delivery.ACCEPTED, entry=prompt.id)
+                typed = replace(typed, outcome=Outcome.COMPLETED, reply=words)
+                return Message(link, tallies.fill_in(store, stored.key, typed)).reply()
     advice = "--wait waits for it" if is_at_work else "`termdrive send` gives it a prompt"
     raise TermdriveError(f"{link.name!r} has no reply yet; {advice}.")
 

@@ -83,7 +83,9 @@ class Session:
 
         if id is not None:
             message = self.message(id)
-            return message.wait(timeout, keep=True) if wait else message.tally().reply()
+            if wait:
+                message.wait(timeout, keep=True)
+            return message.tally().reply()
         if wait and self.status().state is not State.EXITED:
             self.wait(timeout)
         return last_reply(self._link)

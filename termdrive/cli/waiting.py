@@ -1,11 +1,13 @@
 """Commands that wait for sessions, and fetch their replies."""
 
+from contextlib import suppress
+from dataclasses import replace
 from typing import Annotated
 
 import typer
 
 import termdrive
-from termdrive import Session, Status, TermdriveError
+from termdrive import Session, TermdriveError
 from termdrive.api.link import Deadline
 from termdrive.cli.options import AsJson, Here, Names, Timeout, connect_each
 from termdrive.cli.output import complain, report, say
@@ -27,19 +29,20 @@ def wait_(
         ready = termdrive.wait_any(sessions, timeout)
         if not as_json:
             say(ready.name)
-        report(_ending_of(ready), as_json, "")
+        _raise_unless_done(ready)
+        report(ready.status() if as_json else None, as_json, "")
     elif len(names or ()) > 1:
         _wait_for_all(sessions, Deadline(timeout), as_json)
     else:
-        report(sessions[0].wait(timeout), as_json, "")
+        status = sessions[0].wait(timeout)  # It may not have the last turn's usage yet.
+        report(replace(status, usage=sessions[0].status().usage) if as_json else None, as_json, "")
 
 
-def _ending_of(session: Session) -> Status:
-    """Raises as `wait` does, and always with the status."""
+def _raise_unless_done(session: Session) -> None:
+    """As `wait` does, and always with the status."""
     try:
-        return session.wait(0)
-    except termdrive.TimedOut:  # It has been given more to do since.
-        return session.status()
+        with suppress(termdrive.TimedOut):  # It has been given more to do since.
+            session.wait(0)
     except termdrive.SessionExited as error:
         error.data = vars(session.status())
         raise
@@ -52,7 +55,7 @@ def _wait_for_all(sessions: list[Session], deadline: Deadline, as_json: bool) ->
         try:
             ready = termdrive.wait_any(waiting, deadline.left)
             waiting.remove(ready)
-            _ending_of(ready)
+            _raise_unless_done(ready)
         except termdrive.TimedOut:
             names = ", ".join(session.name for session in waiting)
             complain(f"After {deadline.timeout:g} s, these are still at work: {names}.")

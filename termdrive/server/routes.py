@@ -85,6 +85,7 @@ async def send(session: Session, body: bodies.Send) -> Receipt:
     message.check()
     if body.wait:
         await message.wait(deadline, body.keep)
+        await message.tally()
     return message.receipt
 
 

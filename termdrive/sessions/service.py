@@ -21,7 +21,7 @@ from termdrive.core.message import (
 )
 from termdrive.driver.guard import NotNow
 from termdrive.errors import TermdriveError
-from termdrive.sessions import requests, tallies
+from termdrive.sessions import requests
 from termdrive.sessions.accountant import Accountant
 from termdrive.sessions.channel import exited
 from termdrive.sessions.courier import REDRAW_SECONDS, Courier
@@ -31,7 +31,6 @@ from termdrive.sessions.journal import Journal
 from termdrive.sessions.outbox import Outbox
 from termdrive.sessions.requests import Followed, Request, Waited
 from termdrive.sessions.status import needs_input
-from termdrive.sessions.store import StoreError
 from termdrive.sessions.watcher import Life, Watcher
 from termdrive.values import Control, Frame, Json, Model, Outcome, Reason, Receipt, State, Status
 
@@ -117,9 +116,7 @@ class Service:
             )
 
         await self._until(lambda: done() or watcher.request(), request.timeout)
-        if is_done := done():
-            await self._counted()
-        return Waited(is_done, watcher.status(), self._agent.turn.last_reply)
+        return Waited(done(), watcher.status(), self._agent.turn.last_reply)
 
     async def frame(self, request: requests.AwaitFrame) -> Frame:
         deadline = time.monotonic() + (math.inf if request.timeout is None else request.timeout)
@@ -156,17 +153,7 @@ class Service:
             queue.expire(id)
         self._watcher.compare()  # A limit that the turn met is stored before its reply is told.
         dialog = None if ended() else self._watcher.request()
-        return Followed(await self._tallied(await self._outbox.get(id)), dialog, not in_time)
-
-    async def _tallied(self, receipt: Receipt) -> Receipt:
-        """A store that is stuck does not keep a reply waiting."""
-        journal = self._journal
-        with suppress(TimeoutError, StoreError):
-            if receipt.outcome:
-                await self._accountant.settled(_COUNTING_SECONDS)
-                filled = journal.commit(lambda store: tallies.fill_in(store, journal.key, receipt))
-                return await asyncio.wait_for(filled, _COUNTING_SECONDS)
-        return receipt
+        return Followed(await self._outbox.get(id), dialog, not in_time)
 
     def _is_stuck(self) -> bool:
         """Nothing will go until someone has mended the account."""

@@ -12,14 +12,14 @@ import threading
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-import pexpect
-
 
 def on_linux(text):
     return re.sub(r"(?i)(?:\bZ:|(?<==))(\\.*)", lambda found: found[1].replace("\\", "/"), text)
 
 
 def _start(asked, program, env):
+    import pexpect  # Windows, which collects these tests too, has none.
+
     _, *arguments = map(on_linux, asked["argv"])
     plugin = Path(next(a for a in arguments if a.startswith("--plugin-dir=")).partition("=")[2])
     declared = json.loads((plugin / "hooks/hooks.json").read_text())
