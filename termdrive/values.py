@@ -274,7 +274,7 @@ class Status:
     """The file with the screen that is blocking a message."""
     error: str | None = None
     finished: bool = False
-    """It was given no name, ended cleanly, and holds no message or draft."""
+    """It was given no name, ended cleanly, and holds no message, draft or worktree."""
     last_event: int = 0
     """Follow `events` after this number to miss nothing from now on."""
     usage: Usage = Usage()

@@ -83,8 +83,11 @@ class Service:
                 await self._journal.written.wait(_UNANNOUNCED_SECONDS)
 
     async def _counted(self) -> None:
-        await self._accountant.settled(_COUNTING_SECONDS)
-        await self._journal.caught_up(_STORING_SECONDS)
+        turn, counted = self._agent.turn, None
+        while counted != turn.count:  # Another may end meanwhile.
+            counted = turn.count
+            await self._accountant.settled(_COUNTING_SECONDS)
+            await self._journal.caught_up(_STORING_SECONDS)
 
     async def sync(self, _: requests.Sync) -> None:
         if self._watcher.life is Life.RUNNING:

@@ -35,7 +35,7 @@ def stored_status(stored: StoredSession, pending: list[Receipt], summary: Summar
         error=f"It was handed off to {memory.moved_to}." if memory.moved_to else memory.error,
         finished=has_ended_cleanly(stored)
         and memory.unnamed
-        and not (pending or memory.kept_draft),
+        and not (pending or memory.kept_draft or memory.worktree),
         usage=summary.usage,
         last_line=summary.last_line.replace(os.path.join(stored.folder, ""), ""),
         created_at=stored.created_at,

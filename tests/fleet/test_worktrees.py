@@ -52,6 +52,7 @@ def test_the_commands_make_name_keep_and_remove_worktrees(box, cli):
     assert below["cwd"] == str(box.project / ".termdrive/worktrees/a/src")
     sharer = cli("fork", "a", "--json").json["name"]
     assert f"{sharer!r} works in it" in cli("rm", "a", "--force").stdout
+    assert not termdrive.connect(sharer).stop().finished  # Or its worktree would be forgotten.
     assert cli("rm", sharer, "--force", "--json").json["kept"] is None
 
     run = ["run", "claude", "--permissions", "allow", "--worktree"]
