@@ -35,8 +35,12 @@ class Shown:
         return self.tool is not None and self.tool.stage is ENDED
 
     @property
+    def may_be_half_drawn(self) -> bool:
+        return self.age < HALF_DRAWN_SECONDS
+
+    @property
     def may_pass(self) -> bool:
-        return self.age < HALF_DRAWN_SECONDS and self.panel.kind is DialogKind.OTHER
+        return self.may_be_half_drawn and self.panel.kind is DialogKind.OTHER
 
     @property
     def _questions(self) -> list[Json]:
