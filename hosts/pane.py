@@ -85,7 +85,8 @@ class Pane:
             self._wake.clear()
             with suppress(TimeoutError):
                 pause = _WRITING_POLL if self._writing else _USUAL_POLL
-                await asyncio.wait_for(self._wake.wait(), pause)
+                async with asyncio.timeout(pause):
+                    await self._wake.wait()
 
     def refresh(self) -> None:
         seen = self._tmux.cmd(

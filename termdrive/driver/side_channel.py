@@ -51,7 +51,8 @@ class SideChannel:
         self._answers[id := next(self._ids)] = answer = asyncio.Future[Json]()
         self._writer.write(f"{json.dumps({'id': id, 'call': name, 'given': given})}\n".encode())
         try:
-            told = await asyncio.wait_for(answer, timeout)
+            async with asyncio.timeout(timeout):
+                told = await answer
         except TimeoutError:
             raise TimedOut(f"The agent did not answer {name} within {timeout:g} s.") from None
         finally:

@@ -30,7 +30,9 @@ class Accountant:
             while self._work() != self._counted or (is_stale and (turn.active or turn.background)):
                 work, is_stale = self._work(), False
                 try:
-                    await asyncio.wait_for(agent.sync(), _READING_SECONDS)
+                    # Python 3.11's `wait_for` can swallow a cancellation, and so hang a stop.
+                    async with asyncio.timeout(_READING_SECONDS):
+                        await agent.sync()
                 except (TimeoutError, TermdriveError) as error:
                     log.debug("The usage was not read: %r", error)
                 self._counted, read_at = work, time.monotonic()

@@ -139,7 +139,8 @@ class Supervisor:
         agent, queue = self.agent, self._outbox.queue
         if awaits_viewer:  # So that the person's own terminal answers the agent's first queries.
             with suppress(TimeoutError):
-                await asyncio.wait_for(agent.context.relay.first_viewer.wait(), _VIEWER_SECONDS)
+                async with asyncio.timeout(_VIEWER_SECONDS):
+                    await agent.context.relay.first_viewer.wait()
         earlier = queue.written()
         try:
             await agent.start(earlier)

@@ -231,7 +231,8 @@ class OpenCode(ServedAgent):
             # Some conclusions need only time to pass, and then no event comes.
             with suppress(TimeoutError):
                 patience = _RECHECK_SECONDS if self.busy or failed else None
-                await asyncio.wait_for(self._mirror.stale.wait(), patience)
+                async with asyncio.timeout(patience):
+                    await self._mirror.stale.wait()
             await self.changed.until(lambda: self.connected, None)
             try:
                 await self._read()
