@@ -96,7 +96,9 @@ def checked_box(agent_sandbox, kept_logs):
         session = termdrive.connect(status.name)
         print(status)  # pytest shows this when the test has failed.
         session.stop()
-    live = [path.read_text() for path in agent_sandbox.state.glob("**/runner.log")]
+    # A runner whose agent has died may be removing its run's folder, which `glob` trips over.
+    folders = [folder for folder, _, files in os.walk(agent_sandbox.state) if "runner.log" in files]
+    live = [Path(folder, "runner.log").read_text() for folder in folders]
     logs = "".join({*live, *kept_logs()})
     print(logs)
     until(lambda: not agent_sandbox.processes(), timeout=10)
