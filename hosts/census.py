@@ -79,7 +79,12 @@ class Census:
             self._forks.watch(pid)
 
 
-def members(folder: Path, run: str) -> list[psutil.Process]:
+def left_of(run: str, folder: Path) -> set[psutil.Process]:
+    """Every live process of the run but this one, by its mark or by the census."""
+    return {*processes.marked(run), *_members(folder, run)}
+
+
+def _members(folder: Path, run: str) -> list[psutil.Process]:
     """Those that are alive, of the last census. One may since have taken another mark."""
     try:
         known = json.loads((folder / _FILE).read_bytes())

@@ -255,6 +255,5 @@ def remove(store: Store, key: int) -> None:
 
 
 def _sweep(run: Run, session: Path, grace: float = processes.GRACE) -> None:
-    counted = census.members(session / os.path.basename(run.sockets), run.id)
-    processes.end({*processes.marked(run.id), *counted}, grace)
+    processes.end(census.left_of(run.id, run_folder.behind(run.sockets, session)), grace)
     run_folder.remove(run.sockets, session)

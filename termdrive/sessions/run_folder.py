@@ -31,13 +31,18 @@ def _fits(parent: str | Path) -> bool:
     return len(os.fsencode(parent)) <= _LONGEST_PARENT and " " not in str(parent)
 
 
+def behind(path: str | Path, session: Path) -> Path:
+    """The folder itself, whether or not `path` is a link to it that has gone."""
+    return session / os.path.basename(path)
+
+
 def keep(path: Path, session: Path) -> None:
     """Raises if the name has become another user's, whose programs the agent would then run."""
     if sys.platform != "win32" and path.parent != session:
         if not os.path.lexists(path):
             with suppress(FileExistsError):
                 path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-                path.symlink_to(session / path.name)
+                path.symlink_to(behind(path, session))
         if path.lstat().st_uid != os.geteuid():
             raise TermdriveError(f"{path} has become another user's; resume the session.")
 
@@ -45,5 +50,5 @@ def keep(path: Path, session: Path) -> None:
 def remove(path: str, session: Path) -> None:
     with suppress(OSError):
         os.unlink(path)
-    for folder in (path, session / os.path.basename(path)):
+    for folder in (path, behind(path, session)):
         shutil.rmtree(folder, ignore_errors=True)

@@ -90,7 +90,7 @@ def main(plan: Json, listener: int | None, running: Running | None) -> None:
     with Store(home, _STORE_PATIENCE) as store:
         stored = store.keyed(key)
         assert stored.run
-        last, folder = stored.memory, home.session(key) / os.path.basename(stored.run.sockets)
+        last, folder = stored.memory, run_folder.behind(stored.run.sockets, home.session(key))
         counting = census.Census(stored.run.id, folder) if census.IS_NEEDED else None
         if counting:
             counting.start()
@@ -114,5 +114,5 @@ def _sweep(run: str, folder: Path) -> None:
     import psutil
 
     above = {parent.pid for parent in psutil.Process().parents()}
-    left = {*processes.marked(run), *census.members(folder, run)}
+    left = census.left_of(run, folder)
     processes.end(process for process in left if process.pid not in above)
