@@ -173,6 +173,9 @@ class Reply:
         count: Callable[[], Usage | None] | None = vars(self)["_count"]
         return count() if count else None
 
+    def as_json(self) -> Json:
+        return {"id": self.id, "reply": self.text, "usage": self.usage}
+
 
 _TEXT_ROWS = ("Type something", "Tell Claude what")
 

@@ -80,4 +80,4 @@ def reply_(
 
     Example: termdrive reply api --wait"""
     reply = termdrive.connect(name).reply(message_id, wait, timeout)
-    report({"id": reply.id, "reply": reply.text, "usage": reply.usage}, as_json, reply.text)
+    report(reply.as_json(), as_json, reply.text)

@@ -107,8 +107,7 @@ def build(allow_answers: bool, allow_modes: bool, allow_clear: bool) -> MCPServe
     @tool(read_only=True)
     async def reply(name: str, message_id: str | None = None) -> Any:
         """A session's last reply, or its reply to that message."""
-        found = await (await aio.connect(name)).reply(message_id)
-        return {"id": found.id, "reply": found.text, "usage": found.usage}
+        return (await (await aio.connect(name)).reply(message_id)).as_json()
 
     @tool(read_only=True)
     async def diff(name: str) -> Any:

@@ -108,8 +108,7 @@ async def edit(session: Session, id: str, body: bodies.Edit) -> Receipt:
 async def reply(
     session: Session, id: str | None = None, wait: bool = False, timeout: float | None = None
 ) -> Json:
-    found = await session.reply(id, wait, timeout)
-    return {"id": found.id, "reply": found.text, "usage": found.usage}
+    return (await session.reply(id, wait, timeout)).as_json()
 
 
 @router.post("/sessions/{name}/messages/{id:path}/retry")
