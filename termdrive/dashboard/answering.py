@@ -15,6 +15,7 @@ from termdrive import Dialog, Status, TermdriveError, aio, glance
 from termdrive.dashboard import drawing
 from termdrive.dashboard.fields import Line
 from termdrive.dashboard.forms import Sheet
+from termdrive.dashboard.keyboard import Input, is_key
 from termdrive.dashboard.unsent import Unsent
 
 READING_SECONDS = 0.6
@@ -57,9 +58,9 @@ class Answering(Sheet[None]):
         if self.is_mounted and dialog != self._dialog:
             self._show(dialog)
 
-    def is_deaf_to(self, event: events.InputEvent) -> bool:
-        """A key that is held down, or hammered, keeps it deaf."""
-        if isinstance(event, events.Key) and event.key in ("escape", "pageup", "pagedown"):
+    def withholds(self, event: Input) -> bool:
+        """A key that is held down, or hammered, keeps it deaf. A paste answers nothing."""
+        if isinstance(event, events.Paste) or is_key(event, "escape", "pageup", "pagedown"):
             return False
         if time.monotonic() < self._hears_at:
             self._be_deaf()

@@ -3,16 +3,14 @@
 import os
 import traceback
 
-from textual import events
-from textual.app import App
-
 from termdrive import Status, TermdriveError, aio
 from termdrive.dashboard import drawing
 from termdrive.dashboard.forms import Sheet
+from termdrive.dashboard.keyboard import Input, OrderlyApp
 from termdrive.dashboard.overview import Overview
 
 
-class Dashboard(App[None]):
+class Dashboard(OrderlyApp):
     TITLE = "termdrive"
     CSS_PATH = "style.tcss"
     ENABLE_COMMAND_PALETTE = False
@@ -44,9 +42,5 @@ class Dashboard(App[None]):
         cause = getattr(error, "error", error)  # A worker's comes wrapped.
         self.exit(return_code=1, message=drawing.plain("".join(traceback.format_exception(cause))))
 
-    async def on_event(self, event: events.Event) -> None:
-        if isinstance(event, events.Key | events.MouseDown) and not event.is_forwarded:
-            sheet = self.screen
-            if isinstance(sheet, Sheet) and sheet.is_deaf_to(event):
-                return
-        await super().on_event(event)
+    def withholds(self, event: Input) -> bool:
+        return isinstance(self.screen, Sheet) and self.screen.withholds(event)

@@ -1,21 +1,23 @@
 """What the dashboard asks in a sheet of its own. A sheet closes only once its action has worked."""
 
 from collections.abc import Awaitable, Callable
+from functools import partial
 from typing import ClassVar, TypeVar
 
 from rich.text import Text
-from textual import events
+from textual import events, getters
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Horizontal, Vertical, VerticalScroll
 from textual.content import Content
 from textual.screen import ModalScreen
 from textual.widget import Widget
-from textual.widgets import Footer, Label, Select, Static
+from textual.widgets import Footer, Label, Select, Static, TextArea
 
 from termdrive import Status, TermdriveError, glance
 from termdrive.dashboard import drawing
-from termdrive.dashboard.fields import Line, Lines
+from termdrive.dashboard.fields import Line
+from termdrive.dashboard.keyboard import Input, OrderlyApp, is_key
 from termdrive.dashboard.unsent import Unsent
 
 T = TypeVar("T")
@@ -25,11 +27,12 @@ Fields = dict[str, tuple[str, str | list[str], str]]
 
 class Sheet(ModalScreen[T]):
     BINDINGS: ClassVar[list[BindingType]] = [Binding("escape", "dismiss", "Back")]
+    app = getters.app(OrderlyApp)
 
     def hear(self, statuses: dict[str, Status]) -> None:
         """Some session has changed."""
 
-    def is_deaf_to(self, event: events.InputEvent) -> bool:
+    def withholds(self, event: Input) -> bool:
         return False
 
 
@@ -43,16 +46,26 @@ class _Acting(Sheet[None]):
     def compose(self) -> ComposeResult:
         yield from (self._frame, Footer(compact=True))
 
+    def withholds(self, event: Input) -> bool:
+        """What is being sent must not change, and must not go twice."""
+        is_typed = isinstance(event, events.Key | events.Paste)
+        return self._is_acting and is_typed and not is_key(event, "escape")
+
+    def _leave(self) -> None:
+        self.dismiss()
+
     def _act(self, action: Callable[[], Awaitable[object]]) -> None:
         async def act() -> None:
             try:
                 await action()
                 if self.is_active:
-                    self.dismiss()
+                    self._leave()
             except TermdriveError as error:
                 words = glance.without_commands(str(error))
                 self._note.update(drawing.plain(words, "red"))
-                if not self.is_active:
+                if self.is_active:
+                    app.drop_typed_ahead()  # It counted on success.
+                else:
                     app.notify(glance.inert(words), severity="error", markup=False)
             finally:
                 self._is_acting = False
@@ -79,7 +92,10 @@ class Confirm(_Acting):
 
 
 class Composer(_Acting):
-    """Its words are in `unsent` under `key` until they have gone."""
+    """Its words are in `unsent` under `key` until they have gone.
+
+    Keys behind Enter are meant for the screen below, and go there if the words do go.
+    """
 
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("enter", "send('queue')", "Send", priority=True),
@@ -97,7 +113,9 @@ class Composer(_Acting):
         ways: tuple[str, ...] = ("queue",),
         first: str = "",
     ) -> None:
-        self._text = Lines(unsent.words.get(key, first))
+        self._text = TextArea(unsent.words.get(key, first), compact=True)
+        self._text.highlight_cursor_line = False
+        self._typed_ahead: list[Input] = []
         super().__init__(title, self._text)
         self._unsent, self._key, self._send, self._ways = unsent, key, send, ways
 
@@ -112,19 +130,24 @@ class Composer(_Acting):
         return action != "send" or parameters[0] in self._ways
 
     def action_newline(self) -> None:
-        self._text.call_later(self._text.insert, "\n")
+        self._text.insert("\n")
 
     def action_send(self, when: str) -> None:
-        async def send() -> None:
-            self._text.read_only = True
-            try:
-                await self._send(text := self._text.text, when)
-                self._unsent.gone(self._key, text)
-            finally:
-                self._text.read_only = False
+        async def send(text: str) -> None:
+            await self._send(text, when)
+            self._unsent.gone(self._key, text)
 
-        # Behind the keys that came before it, which the text has yet to take.
-        self._text.call_later(self._act, send)
+        self._typed_ahead.clear()
+        self._act(partial(send, self._text.text))
+
+    def withholds(self, event: Input) -> bool:
+        if is_withheld := super().withholds(event):
+            self._typed_ahead.append(event)
+        return is_withheld
+
+    def _leave(self) -> None:
+        super()._leave()
+        self.app.put_back(self._typed_ahead)
 
 
 class Form(_Acting):

@@ -25,8 +25,7 @@ _AGEING_SECONDS = 20
 
 
 def _key(key: str, action: str, label: str, does: str = "", shown_as: str | None = None) -> Binding:
-    """One with no label is only in the list of keys. With priority, a key is acted on before the
-    next is looked at, so that words typed ahead go to the sheet that it opens."""
+    """One with no label is only in the list of keys. Priority puts it before the list's own."""
     return Binding(key, action, label, bool(label), shown_as, priority=True, tooltip=does)
 
 

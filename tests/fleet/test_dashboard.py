@@ -118,8 +118,7 @@ def test_sessions_are_started_attached_forked_filtered_stopped_and_resumed(box, 
     person.sees("No session")
     person.type("napi")
     person.sees("New session")
-    person.type("\t" * 4, pause=0.2)
-    person.type("+")
+    person.type("\t\t\t\t+")
     person.sees("Worktree  +")
     person.type("\r")
     person.sees("termdrive/api")
@@ -179,8 +178,7 @@ def test_words_outlive_a_sheet_and_a_second_try_doubles_nothing(claude, ui, mode
     person.sees("Answer")
     person.type("\r")
     reads(person, "say why")
-    person.type("\t", pause=0.3)
-    person.type("\x1b[200~not that\rbut this\x1b[201~")
+    person.type("\t\x1b[200~not that\rbut this\x1b[201~")
     person.sees("but this")
     goes_back(person)
     claude.answer("once", dialog="any")
@@ -197,3 +195,25 @@ def test_words_outlive_a_sheet_and_a_second_try_doubles_nothing(claude, ui, mode
     model.wait_for("but this")
     claude.ask("last", timeout=30)
     assert model.prompts[1:] == ["not that\nbut this", "last"]
+
+
+def test_keys_that_arrive_together_do_what_they_would_one_by_one(box, claude, ui, model):
+    person = ui((120, 30))
+    person.sees("Attach")
+    person.type("/api\rsone\rstow\x7f\x7fwo\rs\x1b[200~three\rlines\x1b[201~\nlong\r")
+    model.wait_for("long")
+    assert model.prompts == ["one", "two", "three\nlines\nlong"]
+    person.type("nother\t\t\t\t\tas typed\rstray")
+    model.wait_for("as typed")
+    assert model.prompts[3:] == ["as typed"]
+    assert termdrive.connect("other").transcript()[0].text == "as typed"
+
+
+def test_keys_typed_behind_a_send_that_fails_join_no_message(claude, ui, model):
+    person = ui((120, 30))
+    person.sees("Attach")
+    person.type("s \rsnext\r")
+    person.sees("empty")
+    person.type("\x7fmended\r")
+    model.wait_for("mended")
+    assert model.prompts == ["mended"]
