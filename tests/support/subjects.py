@@ -40,7 +40,7 @@ _v1, _v2 = (partial(tools.opencode, v) for v in (tools.OPENCODE_V1, tools.OPENCO
 SUBJECTS = {
     "claude": (_CLAUDE, tools.claude),
     "claude-sdk": (replace(_CLAUDE, runtime="sdk"), tools.claude),
-    "opencode-v1": (_V1, _v1),
+    "opencode-v1": (replace(_V1, sets_with_each_prompt=True), _v1),
     "opencode-v2": (_V2, _v2),
     "acp-v1": (replace(_V1, **_OVER_ACP), _v1),
     "acp-v2": (replace(_V2, **_OVER_ACP, withholds_questions=True), _v2),

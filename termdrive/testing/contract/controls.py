@@ -13,14 +13,15 @@ class Controls(Part, of="controls"):
         session.ask("first", timeout=60)
         name, sent = start.subject.other_model
         force = not start.subject.offers_the_other_model
+        outcome = "scheduled" if start.subject.sets_with_each_prompt else "applied"
         assert sum(listed.current for listed in session.models()) == 1
         if start.record.efforts != ():
-            assert session.set(effort="high")[0].outcome in ("applied", "scheduled")
+            assert session.set(effort="high")[0].outcome == outcome
             session.ask("second", timeout=60)
             assert model.requests[-1].effort == "high"
-        assert session.set(model=name, force=force)[0].outcome in ("applied", "scheduled")
+        assert session.set(model=name, force=force)[0].outcome == outcome
         assert session.set(effort="nosuch")[0].outcome == "unsupported"
-        assert session.set(mode="plan")[0].outcome in ("applied", "scheduled")
+        assert session.set(mode="plan")[0].outcome == outcome
         session.ask("third", timeout=60)
         assert sent in model.requests[-1].model
         assert session.wait(30).mode == "plan"

@@ -24,6 +24,8 @@ class Subject:
     lists_its_models: bool = True
     """If not, it takes any name."""
     offers_the_other_model: bool = True
+    sets_with_each_prompt: bool = False
+    """It cannot be told of a model, effort or mode ahead of one."""
     keeps_a_steer: bool = True
     """One that is waiting goes before the message that interrupts."""
     breaks_off_for_a_steer: bool = False
