@@ -89,7 +89,8 @@ class Conversations(Part):
             session.send(f"[[{script}]]")
             model.wait_for(script)
             steer = session.send(f"[[say steered {script}]]", when="steer")
-            assert steer.state in (("queued", "accepted") if steers else ("held",))
+            if not (start.subject.breaks_off_for_a_steer and steer.state == "accepted"):
+                assert steer.state == ("queued" if steers else "held")
             (model.release if script == "hold" else session.interrupt)()
             session.wait(30)
             # One that breaks off its reply for a steer may have taken it before the interrupt.
