@@ -24,6 +24,9 @@ class Permissions(Part, of="permissions"):
             dialog = dialog_of(session, "permission")
             assert (dialog.tool, (dialog.input or {})["command"]) == ("Bash", f"touch {choice}")
             assert session.send("behind it").reason == "dialog"
+            with pytest.raises(termdrive.TermdriveError, match="nosuch"):
+                session.answer("nosuch", dialog=dialog.id)
+            assert session.status().dialog == dialog
             session.answer(choice, dialog=dialog.id)
             session.wait(60)
             assert (box.project / choice).exists() == runs
