@@ -61,6 +61,8 @@ class Memory:
     """Exact, and not yet back in a composer."""
     shown_draft: str | None = None
     """As the screen last showed it."""
+    draft_in_shell: bool = False
+    """Its leading `!` stands for shell mode, and is not the first letter of a prompt."""
 
     # Where the conversation is
     conversation: str | None = None

@@ -33,7 +33,7 @@ from termdrive.spec import Spec
 from termdrive.values import Delivery, Entry, Json, Receipt, State, Status
 
 _FORMAT = 1
-_CARRIED = ("draft", "shown_draft", "seed", "scheduled", "parent", "strategy")
+_CARRIED = ("draft", "shown_draft", "draft_in_shell", "seed", "scheduled", "parent", "strategy")
 
 
 def hand_off(link: Link, to: str, cwd: str | None) -> Status:

@@ -15,7 +15,8 @@ from termdrive.driver.editor import Editor, EditorUnavailable
 from termdrive.driver.guard import NotNow
 from termdrive.driver.keymap import ENTER
 from termdrive.errors import TermdriveError
-from termdrive.recognizers.reading import Absent, Draft, Empty
+from termdrive.recognizers.reading import Absent, Draft, Empty, Reading
+from termdrive.values import Reason
 
 _EMPTYING_SECONDS = 2
 _LARGE = 4096
@@ -49,6 +50,9 @@ class Drafts:
                 self.submitted = self.last, time.time()
             driver.terminal.person.pasted.clear()
         self.last = draft
+        memory, in_shell = self._report.memory, _in_shell(driver.reading)
+        if draft and not memory.draft and memory.draft_in_shell != in_shell:
+            self._report.remember(draft_in_shell=in_shell)
 
     async def peek(self) -> str | None:
         """All of it, of which the screen may show a part or a marker."""
@@ -71,7 +75,7 @@ class Drafts:
         if isinstance(draft, Draft) and draft.is_completing:
             return None
         with suppress(EditorUnavailable):
-            return self._shell_sign * (isinstance(draft, Draft) and draft.in_shell) + await swap()
+            return self._shell_sign * _in_shell(self._driver.reading) + await swap()
         return None
 
     def _unfolded(self, text: str, pastes: list[str] | None = None) -> str:
@@ -100,17 +104,42 @@ class Drafts:
         self._keep(self._unfolded(self.last or "") if status else None)
 
     def _keep(self, draft: str | None) -> None:
-        drafts, self.last = filter(None, (self._report.memory.draft, draft)), None
-        self._report.remember(draft="\n\n".join(drafts) or None)
+        earlier, self.last = self._report.memory.draft, None
+        if earlier and draft:  # Together they are no command.
+            self._report.remember(draft=f"{earlier}\n\n{draft}", draft_in_shell=False)
+        else:
+            self._report.remember(draft=earlier or draft or None)
 
     async def restore(self) -> None:
         """If that cannot be done, the draft stays in `status`."""
         if draft := self._report.memory.draft:
             with suppress(TermdriveError, NotNow, EditorUnavailable):
-                await self._editor.fill(draft)
+                if self._shell_sign and self._report.memory.draft_in_shell and draft[0] == "!":
+                    await self._fill_in_shell(draft[1:])
+                else:
+                    await self._editor.fill(draft)
                 self._driver.claim(None)
                 self._report.remember(draft=None)
                 self.observe()
+
+    async def _fill_in_shell(self, command: str) -> None:
+        """Only the key enters that mode: from the editor, a `!` is text for the model."""
+        driver = self._driver
+        if not isinstance(driver.reading.composer, Empty):
+            raise NotNow(Reason.FOREIGN_DRAFT)
+        driver.press(b"!")
+        await driver.expect("shell mode", _in_shell)
+        try:
+            if command:
+                await self._editor.fill(command)
+                await driver.expect("the command to show", lambda reading: reading.draft != "!")
+        except EditorUnavailable:
+            await delivery.erase(driver)
+            raise
+
+
+def _in_shell(reading: Reading) -> bool:
+    return isinstance(reading.composer, Draft) and reading.composer.in_shell
 
 
 def _is_of(paste: str, counts: dict[str, str | None]) -> bool:

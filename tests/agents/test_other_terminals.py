@@ -321,3 +321,18 @@ def test_a_plan_is_shown_whole_and_approved_only_by_an_answer(start, box):
     answer(session, "2")
     message.wait(30)
     until(lambda: session.status().mode == "default")
+
+
+@gemini
+def test_a_draft_that_only_begins_like_a_command_does_not_become_one(start, box, model):
+    session = start()
+    with box.attach(session) as person:
+        person.type("\x1b[200~!touch ran\x1b[201~")
+        until(lambda: session.status().draft == "!touch ran")
+    session.stop()
+    session.resume(box.env)
+    with box.attach(session) as person:
+        person.sees("!touch ran")
+        person.type("\r")
+        model.wait_for("!touch ran")
+    assert not (box.project / "ran").exists()

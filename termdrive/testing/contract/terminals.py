@@ -46,6 +46,24 @@ class Terminals(Part, of="terminal"):
         assert model.prompts == ["touch ran0", "touch ran1"]
         assert list(box.project.iterdir()) == []
 
+    def test_a_draft_in_shell_mode_is_still_a_command_after_a_stop(
+        self, start: Start, box: Sandbox
+    ) -> None:
+        session = start()
+        with box.attach(session) as person:
+            person.type("!")
+            until(lambda: session.status().composer != "empty")
+            person.type("touch ran")
+            until(lambda: (session.status().draft or "").endswith("touch ran"))
+        assert session.stop().draft == "!touch ran"
+        assert session.resume(box.env).draft
+        assert session.stop().draft == "!touch ran"
+        session.resume(box.env)
+        with box.attach(session) as person:
+            person.sees("touch ran")
+            person.type("\r")
+            until((box.project / "ran").exists)
+
     def test_a_fork_knows_its_parents_past_and_usage_is_the_models(
         self, start: Start, box: Sandbox, model: ScriptedModel
     ) -> None:
