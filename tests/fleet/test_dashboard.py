@@ -33,6 +33,7 @@ def reads(person, text):
 
 
 def goes_back(person):
+    person.sees("esc Back")  # A sheet draws its keys last. Until then, those below show.
     person.type("\x1b")
     person.sees("q Quit")
 
@@ -101,7 +102,7 @@ def test_messages_are_sent_steered_edited_and_cancelled(claude, ui, model):
     person.sees("Edit the held")
     person.type("\x7f" * 4 + "irst\r")
     until(lambda: [message.text for message in claude.status().pending] == ["first"])
-    person.sees("api: pending")
+    person.sees("Cancel it")
     goes_back(person)
     person.type("i")
     claude.wait(30)
