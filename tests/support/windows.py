@@ -12,6 +12,13 @@ _WHEELS = [
     *("pywinpty==3.1.2", "h11", "psutil", "pyte", "regex", "typer"),
     *("colorama", "filelock", "platformdirs", "wcwidth"),
 ]
+# Wine 8 lacks this library. pydantic, which typer loads, takes one function from it.
+_RANDOM = "LIBRARY bcryptprimitives.dll\nEXPORTS\nProcessPrng = advapi32.SystemFunction036\n"
+
+
+def _named(name, recipe):
+    """What was made by another recipe is not taken from the cache."""
+    return f"{name}-{zlib.crc32(str(recipe).encode())}"
 
 
 def environment(prefix):
@@ -20,9 +27,7 @@ def environment(prefix):
 
 
 def python():
-    prefix = conda(
-        f"windows-python-{zlib.crc32(str(_WHEELS).encode())}", ["python 3.11.*"], "win-64"
-    )
+    prefix = conda(_named("windows-python", _WHEELS), ["python 3.11.*"], "win-64")
 
     def add_wheels(folder):
         target = ["--platform=win_amd64", "--python-version=3.11", "--only-binary=:all:"]
@@ -31,7 +36,7 @@ def python():
         for wheel in folder.glob("*.whl"):
             zipfile.ZipFile(wheel).extractall(prefix / "Lib/site-packages")
 
-    once(f"windows-wheels-{zlib.crc32(str(_WHEELS).encode())}", add_wheels)
+    once(_named("windows-wheels", _WHEELS), add_wheels)
     return prefix / "python.exe"
 
 
@@ -43,5 +48,9 @@ def prefix():
         run("wine", "wineboot", "--init")
         run("wine", "winecfg", "-v", "win10")
         run("wineserver", "--wait")
+        library = folder / "drive_c/windows/system32/bcryptprimitives.dll"
+        if not library.exists():
+            (folder / "random.def").write_text(_RANDOM)
+            run("ld", "-m", "i386pep", "--shared", "-e", "0", "-o", library, "random.def")
 
-    return once("wine-prefix", create)
+    return once(_named("wine-prefix", _RANDOM), create)
