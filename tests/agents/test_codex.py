@@ -1,6 +1,8 @@
 """Codex's requests, and its modes."""
 
 import json
+import sqlite3
+from contextlib import closing
 
 import pytest
 
@@ -82,3 +84,16 @@ def test_a_draft_in_shell_mode_is_kept_with_one_sign(start, attach):
     person.type("!ls -la", pause=0.02)
     until(lambda: session.status().draft == "ls -la")
     assert session.stop().draft == "!ls -la"
+
+
+def test_the_last_thread_is_found_although_its_index_lacks_the_first_message(start, box, model):
+    session = start()
+    session.ask("the word is plum", timeout=30)
+    thread = session.stop().conversation
+    (index,) = (box.home / ".codex").glob("state_*.sqlite")
+    with closing(sqlite3.connect(index)) as db, db:  # As Codex leaves it, now and then.
+        db.execute("UPDATE threads SET first_user_message = ''")
+    again = start(args=["resume", "--last"])
+    again.ask("which word?", timeout=30)
+    assert again.status().conversation == thread
+    assert "plum" in model.requests[-1].text

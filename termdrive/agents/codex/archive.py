@@ -12,7 +12,8 @@ from termdrive.agents.protocol import Archive
 from termdrive.home import home_in
 from termdrive.values import Entry
 
-_LATEST = "cwd = ?1 AND source IN ('cli', 'vscode') AND first_user_message != ''"
+_LATEST = "cwd = ?1 AND source IN ('cli', 'vscode') AND preview != ''"
+"""As Codex lists them. Its `first_user_message` sometimes stays empty for good."""
 
 
 class Threads(Archive):
