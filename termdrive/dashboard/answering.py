@@ -1,6 +1,5 @@
 """Shows a dialog whole, and takes an answer only once it could have been read."""
 
-import time
 from typing import ClassVar
 
 from rich.text import Text
@@ -15,7 +14,7 @@ from termdrive import Dialog, Status, TermdriveError, aio, glance
 from termdrive.dashboard import drawing
 from termdrive.dashboard.fields import Line
 from termdrive.dashboard.forms import Sheet
-from termdrive.dashboard.keyboard import Input, is_key
+from termdrive.dashboard.keyboard import Input, is_key, now
 from termdrive.dashboard.unsent import Unsent
 
 READING_SECONDS = 0.6
@@ -38,7 +37,7 @@ class Answering(Sheet[None]):
         self._status, self._unsent = status, unsent
         self._dialog: Dialog | None = None
         self._ticked: set[int] = set()
-        self._hears_at, self._is_sending = 0.0, False
+        self._hears_at, self._is_drawn, self._is_sending = 0.0, False, False
         self._title, self._body = Static(classes="title"), Static()
         self._scroller = VerticalScroll(self._body, can_focus=False)
         self._options, self._words = OptionList(markup=False, compact=True), Line()
@@ -62,23 +61,30 @@ class Answering(Sheet[None]):
         """A key that is held down, or hammered, keeps it deaf. A paste answers nothing."""
         if isinstance(event, events.Paste) or is_key(event, "escape", "pageup", "pagedown"):
             return False
-        if time.monotonic() < self._hears_at:
+        if is_early := not self._hears(event.time):  # It may have waited long behind other keys.
             self._be_deaf()
-        return self._is_sending or time.monotonic() < self._hears_at
+        return is_early or self._is_sending
+
+    def _hears(self, at: float) -> bool:
+        return self._is_drawn and at >= self._hears_at
+
+    def _begin_reading(self) -> None:
+        self._is_drawn = True
+        self._be_deaf()
 
     def _be_deaf(self) -> None:
-        self._hears_at, self._options.styles.opacity = time.monotonic() + READING_SECONDS, 0.5
+        self._hears_at, self._options.styles.opacity = now() + READING_SECONDS, 0.5
         self.set_timer(READING_SECONDS + 0.01, self._listen)
 
     def _listen(self) -> None:
-        if time.monotonic() < self._hears_at:
+        if not self._hears(now()):
             return
         self._options.styles.opacity = 1
         if self._dialog is None and self.is_active:
             self.dismiss()
 
     def _show(self, dialog: Dialog | None) -> None:
-        self._dialog, self._ticked = dialog, set()
+        self._dialog, self._ticked, self._is_drawn = dialog, set(), False
         self._be_deaf()
         self._note.update("")
         self._frame.border_title = Content(f"{self._status.name}: {dialog.kind if dialog else ''}")
@@ -95,6 +101,7 @@ class Answering(Sheet[None]):
         if dialog and dialog.kind == "other":
             self._note.update("termdrive does not know this one; go back, and attach.")
         self.call_after_refresh(self._fit)
+        self.call_after_refresh(self._begin_reading)
         self.refresh_bindings()
 
     def on_resize(self) -> None:
@@ -183,6 +190,6 @@ class Answering(Sheet[None]):
                 self._is_sending = False
 
         # A key that was on its way when the dialog changed must not answer the new one.
-        if self._dialog and not self._is_sending and time.monotonic() >= self._hears_at:
+        if self._dialog and not self._is_sending and self._hears(now()):
             self._is_sending = True
             self.app.run_worker(answer(self._dialog.id))

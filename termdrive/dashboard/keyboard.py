@@ -14,6 +14,11 @@ from textual.message_pump import MessagePump
 Input = events.InputEvent | events.Paste
 
 
+def now() -> float:
+    """On the clock by which an event tells when it arrived."""
+    return events.Event().time
+
+
 def is_key(event: Input, *keys: str) -> bool:
     return isinstance(event, events.Key) and event.key in keys
 

@@ -1,17 +1,20 @@
 """`termdrive ui`, through a real terminal and on the real Claude."""
 
+import asyncio
 import os
 import signal
 import time
 
 import pytest
+from textual import events
 
 import termdrive
 from support.git import commit
 from termdrive import State
-from termdrive.dashboard.answering import READING_SECONDS
+from termdrive.dashboard.answering import READING_SECONDS, Answering
+from termdrive.dashboard.app import Dashboard
 from termdrive.testing.person import TERMDRIVE
-from termdrive.testing.waiting import dialog_of, until
+from termdrive.testing.waiting import dialog_of, throughout, until
 
 pytestmark = pytest.mark.posix
 
@@ -218,3 +221,25 @@ def test_keys_typed_behind_a_send_that_fails_join_no_message(claude, ui, model):
     person.type("\x7fmended\r")
     model.wait_for("mended")
     assert model.prompts == ["mended"]
+
+
+def test_an_early_key_answers_nothing_however_late_it_is_handled(box, claude):
+    """In this process, since a terminal cannot make a key wait in the dashboard's own queue."""
+    claude.send("[[bash touch ran]]")
+    dialog = dialog_of(claude)
+
+    async def play():
+        async with (app := Dashboard()).run_test() as pilot:
+            await asyncio.to_thread(until, lambda: app.screen.check_action("answer", ()))
+            early = events.Key("1", "1")
+            await pilot.press("enter")
+            await asyncio.to_thread(until, lambda: isinstance(app.screen, Answering))
+            await asyncio.sleep(READING_SECONDS + 0.2)
+            app.post_message(early)
+            await asyncio.to_thread(throughout, lambda: claude.status().dialog == dialog, 1)
+            while claude.status().dialog == dialog:
+                await pilot.press("1")
+                await asyncio.sleep(2 * READING_SECONDS)
+
+    asyncio.run(play())
+    until((box.project / "ran").exists)
