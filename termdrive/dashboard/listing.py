@@ -15,11 +15,10 @@ _SCROLLBAR = 1
 
 class Listing(OptionList, inherit_bindings=False):
     BINDINGS: ClassVar[list[BindingType]] = [
-        # With priority, they keep their order with the keys that act on the selection.
-        Binding("up,k", "cursor_up", show=False, priority=True),
-        Binding("down,j", "cursor_down", show=False, priority=True),
-        Binding("home,g", "first", show=False, priority=True),
-        Binding("end,G", "last", show=False, priority=True),
+        Binding("up,k", "cursor_up", show=False),
+        Binding("down,j", "cursor_down", show=False),
+        Binding("home,g", "first", show=False),
+        Binding("end,G", "last", show=False),
     ]
 
     def __init__(self) -> None:

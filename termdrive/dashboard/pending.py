@@ -18,9 +18,9 @@ from termdrive.dashboard.unsent import Unsent
 
 class Pending(Sheet[None]):
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("up", "move(-1)", show=False, priority=True),
-        Binding("down", "move(1)", show=False, priority=True),
-        Binding("e", "edit", "Edit", priority=True),
+        Binding("up", "move(-1)", show=False),
+        Binding("down", "move(1)", show=False),
+        Binding("e", "edit", "Edit"),
         Binding("c", "cancel", "Cancel it"),
         Binding("r", "retry", "Retry"),
     ]
