@@ -85,6 +85,7 @@ class Emulator:
         self._modes: set[int] = set()
         self._kitty_flags: list[int] = []
         self._modify_other_keys = 0
+        self._is_parked = True
 
     @property
     def mid_frame(self) -> bool:
@@ -114,10 +115,12 @@ class Emulator:
             match token.lastgroup:
                 case "text":
                     grid.draw(token[0])
+                    self._is_parked = False
                 case "csi" if not token["between"]:
                     self._csi(token["private"], token["numbers"], token["csi"])
                 case "control" if handler := _CONTROLS.get(token[0]):
                     handler(grid)
+                    self._is_parked = False
                 case "escape" if handler := _ESCAPES.get(token["escape"]):
                     handler(grid)
                 case "string":
@@ -140,6 +143,8 @@ class Emulator:
             case known if known in _CSI:
                 handler, count = _CSI[known]
                 handler(grid, *numbers[:count])
+                # Drawing goes down and along, and erasing goes up the left edge.
+                self._is_parked = known in "AH" and grid.cursor.x > 0
             case "c":
                 self.is_asked_what_it_is = True
             case "r":
@@ -169,13 +174,15 @@ class Emulator:
             (grid.mode.add if on else grid.mode.discard)(modes.DECAWM)
         elif mode == _FRAME or mode in INPUT_MODES:
             (self._modes.add if on else self._modes.discard)(mode)
+            self._is_parked |= mode == _FRAME and not on
 
     def snapshot(self) -> Screen:
         grid = self._grid
         self._rows.update({y: grid.row(y) for y in grid.dirty if y < grid.lines})
         grid.dirty.clear()
         cursor = Cursor(min(grid.cursor.x, grid.columns - 1), grid.cursor.y, not grid.cursor.hidden)
-        return Screen(tuple(self._rows[y] for y in range(grid.lines)), grid.columns, cursor)
+        rows = tuple(self._rows[y] for y in range(grid.lines))
+        return Screen(rows, grid.columns, cursor, self._is_parked)
 
     def restore(self) -> bytes:
         """What brings a fresh terminal to this state: history, screen and modes."""

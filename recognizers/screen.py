@@ -1,6 +1,6 @@
 """A terminal screen as a value: what every recognizer reads."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 Colour = int | tuple[int, int, int] | None
@@ -84,6 +84,9 @@ class Screen:
     rows: tuple[Row, ...]
     columns: int
     cursor: Cursor
+    is_parked: bool = field(default=False, compare=False)
+    """Since it last drew, the program has marked a frame's end or put the cursor in place.
+    Otherwise the rest of a frame may be on the way: a terminal hands it over in pieces."""
 
     @property
     def text(self) -> str:

@@ -189,8 +189,7 @@ class TerminalAgent(Agent):
         passing = (kind in OF_A_TURN and policy != "ask") or not (self.ready or shown.panel.options)
         is_ours = self.driving_a_panel and kind not in OF_A_TURN
         is_early = kind is DialogKind.LIMIT and self.turn.active
-        # A permission that is half drawn over the composer can read as a plain yes or no.
-        is_early |= kind is DialogKind.CONFIRM and self.turn.active and shown.may_be_half_drawn
+        is_early |= shown.may_be_cut and not shown.overlay
         if is_ours or is_early or (passing and shown.age < EVIDENCE_SECONDS):
             return None
         return shown.as_dialog()

@@ -7,7 +7,7 @@ from termdrive.core.tools import ASKING, RUN
 from termdrive.driver.chooser import identity
 from termdrive.driver.driver import Driver
 from termdrive.driver.gate import Gate
-from termdrive.driver.shown import HALF_DRAWN_SECONDS, Shown
+from termdrive.driver.shown import CUT_SECONDS, HALF_DRAWN_SECONDS, Shown
 from termdrive.driver.ui import Ui
 from termdrive.errors import TermdriveError
 from termdrive.recognizers.reading import OF_A_TURN, Absent, DialogKind, Panel
@@ -30,6 +30,8 @@ class Dialogs:
 
     def observe(self, ready: bool, limited: bool) -> None:
         self._follow(ready)
+        if self.shown and self._driver.terminal.screen.is_parked:
+            self.shown.was_seen_whole = True
         if limited and self.shown and self.shown.panel.kind is DialogKind.LIMIT:
             self.shown.overlay = True  # Time alone will settle it.
 
@@ -46,7 +48,7 @@ class Dialogs:
                     shown.tool = self._gate.behind(panel)
                 return
             was_answered = panel is None and shown.panel.kind is DialogKind.PERMISSION
-            if was_answered and shown.tool and shown.tool.stage is ASKING:
+            if was_answered and not shown.may_be_cut and shown.tool and shown.tool.stage is ASKING:
                 tools.apply(shown.tool.id, RUN)
         self.shown = None
         if panel:
@@ -54,7 +56,7 @@ class Dialogs:
             overlay = ready and self._is_a_persons(panel, shown)
             self._keys_when_seen = self._driver.terminal.person.keys
             self.shown = Shown(panel, tool, overlay, self._ui.labels)
-            for seconds in (HALF_DRAWN_SECONDS, HOOK_SECONDS, EVIDENCE_SECONDS):
+            for seconds in (CUT_SECONDS, HALF_DRAWN_SECONDS, HOOK_SECONDS, EVIDENCE_SECONDS):
                 asyncio.get_running_loop().call_later(seconds, self._driver.changed.notify)
 
     def _is_only_redrawn(self, shown: Shown) -> bool:
@@ -63,7 +65,7 @@ class Dialogs:
         is_open = self._gate.hears_of_our_answers and tool is not None and tool.stage is ASKING
         is_untouched = self._keys_when_seen == self._driver.terminal.person.keys
         is_covered = shown.panel.kind in OF_ONE_ANSWER and isinstance(reading.composer, Absent)
-        return is_open and is_untouched and is_covered
+        return is_open and is_untouched and is_covered and not shown.may_be_cut
 
     def _is_a_persons(self, panel: Panel, before: Shown | None) -> bool:
         if panel.kind not in _A_PERSON_CAN_OPEN or is_keyed(panel):

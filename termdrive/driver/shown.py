@@ -14,6 +14,8 @@ from termdrive.values import Dialog, Json
 
 HALF_DRAWN_SECONDS = 0.6
 """A frame that is cut short, or a resize, looks like an unknown dialog until the next one."""
+CUT_SECONDS = 0.3
+"""By when the rest of a frame has come, where nothing shows its end."""
 
 
 @dataclass
@@ -25,6 +27,7 @@ class Shown:
     id: str = field(default_factory=lambda: f"d-{os.urandom(4).hex()}")
     since: float = field(default_factory=lambda: time.monotonic())
     policy_failed: bool = False
+    was_seen_whole: bool = False
 
     @property
     def age(self) -> float:
@@ -35,12 +38,13 @@ class Shown:
         return self.tool is not None and self.tool.stage is ENDED
 
     @property
-    def may_be_half_drawn(self) -> bool:
-        return self.age < HALF_DRAWN_SECONDS
+    def may_be_cut(self) -> bool:
+        """Its kind, its title and its options may all be wrong."""
+        return not self.was_seen_whole and self.age < CUT_SECONDS
 
     @property
     def may_pass(self) -> bool:
-        return self.may_be_half_drawn and self.panel.kind is DialogKind.OTHER
+        return self.age < HALF_DRAWN_SECONDS and self.panel.kind is DialogKind.OTHER
 
     @property
     def _questions(self) -> list[Json]:

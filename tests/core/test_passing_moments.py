@@ -30,23 +30,30 @@ def test_a_stop_that_comes_just_as_the_usage_is_read_ends_the_reading():
     assert run_with_jumping_clock(main())
 
 
-def test_a_half_drawn_permission_is_no_request(tmp_path):
+CUT_SHORT = {
+    "confirm": [" Running the command", " ❯ want to proceed?", "   No", "   Yes"],
+    "plan": [" Ready to code?", " 1. Read the code", " 2. Fix it"],
+    "permission": [" Bash command", "   ls", " Do you want to proceed?", " ❯ 1. Yes"],
+}
+
+
+@pytest.mark.parametrize("kind", CUT_SHORT)
+@pytest.mark.parametrize("goes_on", [True, False])
+def test_a_dialog_is_told_once_its_frame_has_ended_or_has_long_stood_still(tmp_path, kind, goes_on):
     async def main():
         async with Rig(tmp_path) as rig:
             await rig.call(Send("m", "tool", When.QUEUE, None, None, None))
             await asyncio.sleep(5)
-            terminal, told = rig.claude.terminal, []
-            rows = [
-                terminal._rule,
-                " Running the command",
-                " ❯ want to proceed?",
-                "   No",
-                "   Yes",
-            ]
-            terminal._draw(rows, (1, 1))
-            for seconds in (0.3, 1):
-                await asyncio.sleep(seconds)
-                told.append((dialog := (await rig.status()).dialog) and dialog.kind)
-            return told
+            terminal = rig.claude.terminal
+            rows = "\r\n".join([terminal._rule, *CUT_SHORT[kind]])
+            terminal._show(f"\x1b[H\x1b[2J{rows}".encode())
+            await asyncio.sleep(0.2)
+            assert (await rig.status()).dialog is None
+            if goes_on:
+                terminal.draw_permission("ls", 0)
+            await asyncio.sleep(0.01 if goes_on else 0.2)
+            return (await rig.status()).dialog
 
-    assert run_with_jumping_clock(main()) == [None, "confirm"]
+    dialog = run_with_jumping_clock(main())
+    assert dialog.kind == ("permission" if goes_on else kind)
+    assert dialog.options == ["Yes", "No"] or not goes_on

@@ -3,7 +3,7 @@
 While the file ORDERS/drop exists, the next key equal to its content is lost. While ORDERS/late
 exists, the next such key arrives two seconds late, and those behind it trickle after, in order.
 While ORDERS/stall exists, the screen stands still for two seconds after the next such key.
-All keys are added to the file `keys` beside ORDERS.
+All keys are added to the file `keys` beside ORDERS, and all output to the file `output`.
 """
 
 import os
@@ -45,6 +45,8 @@ while True:
         except OSError:
             sys.exit()
         if source == claude:
+            with orders.with_name("output").open("ab") as output:
+                output.write(data)
             sys.stdout.buffer.write(data)
             sys.stdout.flush()
             continue

@@ -10,6 +10,9 @@ import pytest
 
 import termdrive
 from support import tools
+from termdrive.hosts.emulator import Emulator
+from termdrive.hosts.pty import DEFAULT_SIZE
+from termdrive.recognizers.claude import read
 from termdrive.testing.waiting import answer, dialog_of, until
 
 pytestmark = [
@@ -171,6 +174,23 @@ def test_a_plan_is_sent_back_with_words_or_approved(box, version, model):
     options = dialog_of(session, "plan").options
     answer(session, next(o for o in options if "manually" in o or o == "Yes"))
     assert session.wait(30).mode != "plan"
+
+
+@pytest.mark.posix
+def test_no_part_of_a_dialogs_frame_passes_for_the_whole(box, version, lossy):
+    session = box.start(host="pty")
+    session.send("[[bash git init -q new]]")
+    dialog = dialog_of(session, "permission")
+    answer(session, "reject")
+    session.wait(30)
+    emulator, seen = Emulator(*DEFAULT_SIZE), {True: set(), False: set()}
+    for piece in re.split(rb"(?=[\x1b\r\n])", lossy.with_name("output").read_bytes()):
+        emulator.feed(piece)
+        screen = emulator.snapshot()
+        if not emulator.mid_frame and (panel := read(screen).dialog) and panel.kind != "other":
+            seen[screen.is_parked].add((panel.kind, *panel.labels))
+    assert seen[True] == {("permission", *dialog.options)}
+    assert seen[False] - seen[True]
 
 
 @pytest.mark.parametrize("policy", ["ask", "full"])
