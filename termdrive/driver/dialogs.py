@@ -7,7 +7,7 @@ from termdrive.core.tools import ASKING, RUN
 from termdrive.driver.chooser import identity
 from termdrive.driver.driver import Driver
 from termdrive.driver.gate import Gate
-from termdrive.driver.shown import CUT_SECONDS, HALF_DRAWN_SECONDS, Shown
+from termdrive.driver.shown import HALF_DRAWN_SECONDS, Shown
 from termdrive.driver.ui import Ui
 from termdrive.errors import TermdriveError
 from termdrive.recognizers.reading import OF_A_TURN, Absent, DialogKind, Panel
@@ -30,8 +30,8 @@ class Dialogs:
 
     def observe(self, ready: bool, limited: bool) -> None:
         self._follow(ready)
-        if self.shown and self._driver.terminal.screen.is_parked:
-            self.shown.was_seen_whole = True
+        if self.shown and not self._driver.may_be_cut:
+            self.shown.may_be_cut = False
         if limited and self.shown and self.shown.panel.kind is DialogKind.LIMIT:
             self.shown.overlay = True  # Time alone will settle it.
 
@@ -56,7 +56,7 @@ class Dialogs:
             overlay = ready and self._is_a_persons(panel, shown)
             self._keys_when_seen = self._driver.terminal.person.keys
             self.shown = Shown(panel, tool, overlay, self._ui.labels)
-            for seconds in (CUT_SECONDS, HALF_DRAWN_SECONDS, HOOK_SECONDS, EVIDENCE_SECONDS):
+            for seconds in (HALF_DRAWN_SECONDS, HOOK_SECONDS, EVIDENCE_SECONDS):
                 asyncio.get_running_loop().call_later(seconds, self._driver.changed.notify)
 
     def _is_only_redrawn(self, shown: Shown) -> bool:

@@ -22,6 +22,8 @@ log = logging.getLogger(__name__)
 T = TypeVar("T")
 
 STEP_SECONDS = 10.0
+_CUT_SECONDS = 0.3
+"""By when the rest of a frame has come, where nothing shows its end."""
 _RETYPING_SECONDS = 2.0
 _CLAIMS = 8
 
@@ -41,6 +43,8 @@ class Driver:
         self._read, self._on_reading = read, on_reading
         self.pace = pace
         self._half_drawn: asyncio.TimerHandle | None = None
+        self._cut: asyncio.TimerHandle | None = None
+        self._was_parked = False
         self._own: list[str] = []
         self._keys_when_claimed = 0
         self._keys_when_empty: int | None = 0
@@ -75,8 +79,28 @@ class Driver:
         elif isinstance(reading.composer, Draft):
             self._keys_when_empty = None
         self.reading = reading
+        self._await_the_rest(opens_a_panel=_heading(reading) not in (None, _heading(before)))
         self._on_reading()
         self.changed.notify()
+
+    def _await_the_rest(self, opens_a_panel: bool) -> None:
+        """A program that never parks the cursor is waited for only at a new panel."""
+        was_parked, self._was_parked = self._was_parked, self.terminal.screen.is_parked
+        if self._cut and (self._was_parked or opens_a_panel):
+            self._cut.cancel()
+            self._cut = None
+        if not self._was_parked and (was_parked or opens_a_panel):
+            self._cut = asyncio.get_running_loop().call_later(_CUT_SECONDS, self._take_as_whole)
+
+    def _take_as_whole(self) -> None:
+        self._cut = None
+        if self.terminal.settled:
+            self._look()
+
+    @property
+    def may_be_cut(self) -> bool:
+        """The reading is good for holding back, but too early to report or to act on."""
+        return self._cut is not None
 
     def _erased_by_hand(self) -> bool:
         person = self.terminal.person
@@ -151,12 +175,13 @@ class Driver:
     async def watch(self, condition: Callable[[Reading], T], timeout: float | None) -> T | None:
         """The condition's first true value on a whole screen, or None when the time is up."""
 
-        def check() -> T | None:
+        def check(is_last: bool = False) -> T | None:
             if self.terminal.pid is None:
                 raise SessionExited("The agent exited meanwhile.")
-            return condition(self.reading) if self.settled else None
+            is_whole = self.settled and (is_last or not self.may_be_cut)
+            return condition(self.reading) if is_whole else None
 
-        return await self.changed.until(check, timeout)
+        return await self.changed.until(check, timeout) or check(is_last=True) or None
 
     async def expect(
         self, what: str, condition: Callable[[Reading], T | None], timeout: float = STEP_SECONDS
@@ -167,3 +192,7 @@ class Driver:
         seen = f"a {dialog.kind} dialog" if dialog else f"the composer {self.composer_state}"
         screen = self.terminal.screen.text
         raise TimedOut(f"Waited {timeout:g} s for {what}, and saw {seen}.\n{screen}")
+
+
+def _heading(reading: Reading) -> tuple[str, str] | None:
+    return (reading.dialog.kind, reading.dialog.title) if reading.dialog else None

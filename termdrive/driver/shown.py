@@ -14,8 +14,6 @@ from termdrive.values import Dialog, Json
 
 HALF_DRAWN_SECONDS = 0.6
 """A frame that is cut short, or a resize, looks like an unknown dialog until the next one."""
-CUT_SECONDS = 0.3
-"""By when the rest of a frame has come, where nothing shows its end."""
 
 
 @dataclass
@@ -27,7 +25,8 @@ class Shown:
     id: str = field(default_factory=lambda: f"d-{os.urandom(4).hex()}")
     since: float = field(default_factory=lambda: time.monotonic())
     policy_failed: bool = False
-    was_seen_whole: bool = False
+    may_be_cut: bool = True
+    """Until it is first seen whole, its kind, its title and its options may all be wrong."""
 
     @property
     def age(self) -> float:
@@ -36,11 +35,6 @@ class Shown:
     @property
     def is_decided(self) -> bool:
         return self.tool is not None and self.tool.stage is ENDED
-
-    @property
-    def may_be_cut(self) -> bool:
-        """Its kind, its title and its options may all be wrong."""
-        return not self.was_seen_whole and self.age < CUT_SECONDS
 
     @property
     def may_pass(self) -> bool:

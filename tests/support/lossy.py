@@ -3,6 +3,7 @@
 While the file ORDERS/drop exists, the next key equal to its content is lost. While ORDERS/late
 exists, the next such key arrives two seconds late, and those behind it trickle after, in order.
 While ORDERS/stall exists, the screen stands still for two seconds after the next such key.
+While ORDERS/cut exists, the next output that holds its content stops just before that for 50 ms.
 All keys are added to the file `keys` beside ORDERS, and all output to the file `output`.
 """
 
@@ -47,6 +48,12 @@ while True:
         if source == claude:
             with orders.with_name("output").open("ab") as output:
                 output.write(data)
+            if (cut := orders / "cut").exists() and (place := data.find(cut.read_bytes())) >= 0:
+                cut.unlink()
+                sys.stdout.buffer.write(data[:place])
+                sys.stdout.flush()
+                time.sleep(0.05)
+                data = data[place:]
             sys.stdout.buffer.write(data)
             sys.stdout.flush()
             continue

@@ -153,3 +153,14 @@ def test_a_change_of_mode_that_breaks_off_in_a_laxer_one_lets_no_tool_run(box, l
     session.send(f"[[write {box.project / 'ran'}]]")
     dialog_of(session, "permission")
     assert not (box.project / "ran").exists()
+
+
+@pytest.mark.posix
+def test_a_frame_that_comes_in_pieces_is_read_whole(box, version, lossy):
+    session = box.start(host="pty")
+    (lossy / "cut").write_bytes(b"Version")
+    assert "Session" in session.command("status", wait=True, timeout=20)
+    assert not (lossy / "cut").exists()
+    (lossy / "cut").write_bytes(b"Haiku")
+    assert "haiku" in [model.id for model in session.models()]
+    assert not (lossy / "cut").exists()
