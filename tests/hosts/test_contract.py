@@ -61,7 +61,10 @@ def test_ctrl_g_opens_the_persons_own_editor(host, box, attach):
     person.type("\x07")
     person.sees("in my editor")
     assert session.send("meanwhile").state == "held"
-    person.type("finished\r")
+    # zellij repeats the end of a burst of keys if the program turns on kitty's keys meanwhile.
+    person.type("finished")
+    person.sees("finished")
+    person.type("\r")
     until(lambda: session.status().draft == "begun finished")
 
 
