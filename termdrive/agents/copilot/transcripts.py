@@ -103,21 +103,29 @@ class _Events:
         if row["type"] == "tool.execution_complete":
             self._calls.pop(data["toolCallId"], None)
 
+    def _learn(self, told: Json, name: str) -> Iterator[Evidence]:
+        """A request for permission can come before its call starts, or is even told of."""
+        call = told["toolCallId"]
+        is_new, self._calls[call] = call not in self._calls, _named(name, told.get("arguments"))
+        for request, asked in self._asked.items():
+            if is_new and asked == call:
+                yield Asking(request, *self._calls[call])
+
     def _of_any_agent(self, row: Json, data: Json) -> Iterator[Evidence]:
         match row["type"]:
-            case "assistant.message":  # A request for permission can come before its call starts.
+            case "assistant.message":
                 for asked in data.get("toolRequests") or ():
-                    self._calls[asked["toolCallId"]] = _named(asked["name"], asked.get("arguments"))
+                    yield from self._learn(asked, asked["name"])
             case "tool.execution_start":
-                self._calls[data["toolCallId"]] = _named(data["toolName"], data.get("arguments"))
+                yield from self._learn(data, data["toolName"])
                 if data["toolName"] == "exit_plan_mode":
                     plan = {"plan": data["arguments"]["summary"]}
                     yield Asking(data["toolCallId"], "ExitPlanMode", plan)
             case "tool.execution_complete":
                 yield Decided(data["toolCallId"])
             case "permission.requested" if not data.get("resolvedByHook"):
-                if (call := data["permissionRequest"].get("toolCallId")) in self._calls:
-                    self._asked[data["requestId"]] = call
+                call = self._asked[data["requestId"]] = data["permissionRequest"].get("toolCallId")
+                if call in self._calls:
                     yield Asking(data["requestId"], *self._calls[call])
             case "permission.completed":
                 yield Decided(data["requestId"])
