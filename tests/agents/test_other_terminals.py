@@ -3,7 +3,9 @@
 import json
 import random
 import time
+from concurrent.futures import ThreadPoolExecutor
 
+import psutil
 import pytest
 
 import termdrive
@@ -265,6 +267,36 @@ def test_messages_go_to_whichever_open_conversation_is_in_front(start, attach, m
         session.ask(f"back {n}", timeout=30)
         assert session.status().conversation == first
     assert model.requests[-1].prompts == ["first", "back 0", "back 1"]
+
+
+@copilot
+@pytest.mark.posix
+def test_a_message_outlives_the_extension_of_a_conversation_that_is_closing(start, attach, model):
+    session = start()
+    person = attach(session)
+    session.ask("first", timeout=30)
+    first, program = session.status().conversation, psutil.Process(session.status().pid)
+
+    def extensions():
+        everyone = psutil.process_iter(["cmdline"])
+        named = {p for p in everyone if "extension" in " ".join(p.info["cmdline"] or ())}
+        return named & set(program.children(recursive=True))
+
+    before = extensions()
+    enter(person, session, "/fork ")
+    until(lambda: session.status().conversation != first)
+    session.ask("elsewhere", timeout=30)
+    (extension,) = extensions() - before
+    extension.suspend()
+    with ThreadPoolExecutor() as pool:
+        sending = pool.submit(session.send, "second")
+        until(lambda: [event.get("state") for event in session.events()].count("writing") == 3)
+        extension.kill()
+    message = sending.result()
+    until(lambda: session.status().state == "starting")
+    enter(person, session, "/quit ")
+    message.wait(30)
+    assert model.requests[-1].prompts == ["first", "second"]
 
 
 @both

@@ -18,7 +18,7 @@ from termdrive.driver.ui import Labels, Pace, Ui
 from termdrive.errors import TermdriveError
 from termdrive.recognizers.copilot import read
 from termdrive.recognizers.reading import DialogKind
-from termdrive.values import Dialog, Json, Model, Reason
+from termdrive.values import Dialog, Json, Model, Reason, Receipt
 
 _FLAGS = "COPILOT_CLI_ENABLED_FEATURE_FLAGS"
 _ALLOW_ALL = "COPILOT_ALLOW_ALL"
@@ -80,6 +80,17 @@ class Copilot(ExtendedAgent):
 
     def prepare(self, text: str) -> Prose:
         return Prose(text).trimmed()
+
+    async def deliver(self, message: Receipt) -> None:
+        """Closing a conversation ends its extension, which leaves a send in doubt. So a question
+        that can be lost goes first, and waits behind whatever a person has just entered."""
+        try:
+            is_in_front = await self.channel.call("isInFront")
+        except TermdriveError:
+            is_in_front = False
+        if not is_in_front:
+            raise NotNow(Reason.STARTING)
+        await super().deliver(message)
 
     # Questions
 

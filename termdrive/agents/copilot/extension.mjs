@@ -53,6 +53,7 @@ async function sendDroppedSteers(texts) {
 }
 
 const calls = {
+  isInFront,
   async send({ text, steer }) {
     if (!(await isInFront())) return false;
     if (steer) steers.add(text);
