@@ -351,13 +351,20 @@ class Claude(TerminalAgent):
             result = await self._controls.choose(name, value, force)
         if result.outcome is Effect.APPLIED:
             setattr(self, name, result.value)
+        await self._let_a_command_end()
         return result
 
     async def models(self) -> list[Model]:
         if self.is_adopted:
             return await super().models()
         async with self.at_the_prompt():
-            return await self._controls.models()
+            models = await self._controls.models()
+        await self._let_a_command_end()
+        return models
+
+    async def _let_a_command_end(self) -> None:
+        """One that is slow to load shows the signs of a turn."""
+        await self.changed.until(lambda: not self.turn.active, 1)
 
     async def command(self, name: str, arguments: str) -> str:
         if self.is_adopted:
@@ -372,13 +379,15 @@ class Claude(TerminalAgent):
         self.ledger.last_prompt = ""
         async with self.at_the_prompt():
             await self._controls.start_command(line)
-            if (report := await self._controls.close_report()) is not None:
-                return report
+            report = await self._controls.close_report()
+        if report is not None:
+            await self._let_a_command_end()
+            return report
         # A command that became a prompt is a turn like any other, which `wait` waits for.
         await self.driver.watch(lambda r: self.ledger.last_prompt or not r.generating, None)
         if self.ledger.last_prompt:
             return ""
-        await self.changed.until(lambda: not self.turn.active, 1)  # It looked like a turn.
+        await self._let_a_command_end()
         if not self.terminal.in_use and self.driver.reading.dialog:  # A sign came before its panel.
             async with self.keyboard():
                 return await self._controls.close_report() or ""
