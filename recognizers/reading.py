@@ -13,6 +13,9 @@ def squash(text: str) -> str:
 class Empty:
     """A live composer that holds nothing, though it may show a placeholder."""
 
+    in_shell: bool = field(default=False, compare=False)
+    """Only for an agent that takes no message by keys. For any other, shell mode is a draft."""
+
 
 @dataclass(frozen=True)
 class Draft:
@@ -25,6 +28,13 @@ class Draft:
     """A list of completions has taken the key that opens the editor."""
     in_shell: bool = field(default=False, compare=False)
     """Enter would run it as a command. With nothing typed, the text is the sign, `!`."""
+    sign: str = field(default="", compare=False)
+    """What was typed to enter that mode, if it is not a part of the text."""
+
+    @classmethod
+    def of_shell(cls, command: str, partial: bool = False) -> "Draft":
+        """For a composer that shows the mode beside its text."""
+        return cls(command or "!", partial, in_shell=True, sign="!" if command else "")
 
     def matches(self, text: str | None) -> bool:
         if text is None:
@@ -112,3 +122,8 @@ class Reading:
     @property
     def draft(self) -> str | None:
         return self.composer.text if isinstance(self.composer, Draft) else None
+
+    @property
+    def typed(self) -> str | None:
+        """The draft as it is shown to users and kept: a command has its sign."""
+        return self.composer.sign + self.composer.text if isinstance(self.composer, Draft) else None

@@ -57,5 +57,5 @@ def _read_composer(screen: Screen, box: range) -> Empty | Draft:
     at_home = screen.cursor[:2] == (_MARGIN, box.start)
     is_blank = at_home and (not text or first[_MARGIN].style.faint)
     if first[0].data == "!":
-        return Draft("!" if is_blank else text, in_shell=True)
+        return Draft.of_shell("" if is_blank else text)
     return Empty() if is_blank else Draft(text)

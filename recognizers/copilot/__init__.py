@@ -83,7 +83,7 @@ def _read_composer(screen: Screen, box: range) -> Empty | Draft:
     is_blank = at_home and len(box) == 1 and (not text or first[_MARGIN].style.faint)
     if first[0].data == "!":
         is_blank |= at_home and text == "Execute shell command"
-        return Draft("!" if is_blank else text, in_shell=True)
+        return Draft.of_shell("" if is_blank else text)
     above = screen.rows[max(box.start - _MOST_COMPLETIONS, 0) : box.start]
     is_completing = any(_COMPLETION.match(row.text) for row in above)
     # The rest of a command, or its parameters, follow the cursor with no style of their own.

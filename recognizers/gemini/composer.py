@@ -53,5 +53,6 @@ def read_composer(screen: Screen, box: range, is_surely_live: bool) -> Empty | D
     is_hint = _PLACEHOLDER.match(text) or (text.startswith("  ") and first[5].style.faint)
     in_shell = first[1].data == "!"
     if at_home and is_hint:
-        return Draft("!", in_shell=True) if in_shell else Empty()
-    return Draft(text, len(box) >= _MOST_ROWS, in_shell=in_shell) if is_surely_live else None
+        return Draft.of_shell("") if in_shell else Empty()
+    draft = Draft.of_shell if in_shell else Draft
+    return draft(text, len(box) >= _MOST_ROWS) if is_surely_live else None

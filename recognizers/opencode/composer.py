@@ -4,7 +4,7 @@ from termdrive.recognizers.opencode.block import BAR, Block
 from termdrive.recognizers.patterns import pattern
 from termdrive.recognizers.reading import Composer, Draft, Empty
 
-_SETTINGS = pattern(r"(?P<agent>[^\s·][^·]*?)(?: auto)? ?· ?(?P<model>\S)?|Shell\b")
+_SETTINGS = pattern(r"(?P<agent>[^\s·][^·]*?)(?: auto)? ?· ?(?P<model>\S)?|(?P<shell>Shell)\b")
 _PLACEHOLDER = pattern(r"(Ask anything|Run a command)(…|\.\.\.)")
 _BUSY = pattern(r"\besc +(again|inter|stop)|[⬝■]{3}|\[⋯\]")
 _QUEUED_BADGE = pattern(r"\s*QUEUED\s*$")
@@ -27,15 +27,17 @@ def read_composer(block: Block) -> tuple[Composer, str | None] | None:
     text = "\n".join(block.line(y) for y in range(first, block.rows[gap]))
     words = lines[gap + 1].split()
     agent = settings["agent"] if settings else words[0]
-    mode = agent.lower() if agent else None
+    mode, in_shell = agent.lower() if agent else None, bool(settings and settings["shell"])
     at_home = not screen.cursor.visible or screen.cursor[:2] == (block.left, first)
     if at_home and _PLACEHOLDER.match(text):
         # Its colour depends on the theme, but is never that of the model's name, as typing is.
         name = block.left + settings.start("model") if settings and settings["model"] else None
         typed = None if name is None else screen.rows[block.rows[gap + 1]][name].style.fg
         if typed is None or screen.rows[first][block.left].style.fg != typed:
-            return Empty(), mode
-    return (Empty() if at_home and not text.strip() else Draft(text)), mode
+            return Empty(in_shell), mode
+    if at_home and not text.strip():
+        return Empty(in_shell), mode
+    return (Draft.of_shell(text) if in_shell else Draft(text)), mode
 
 
 def is_home(block: Block) -> bool:

@@ -41,7 +41,7 @@ class ServedAgent(Agent):
         draft = self.context.memory.draft
         composer = "foreign_draft" if draft else "absent"
         if self.tui and self.tui.is_open:
-            composer, draft = self.tui.driver.composer_state, self.tui.driver.reading.draft or draft
+            composer, draft = self.tui.driver.composer_state, self.tui.driver.reading.typed or draft
         return View(
             self.connected,
             self.busy,

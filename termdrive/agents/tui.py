@@ -23,7 +23,11 @@ _RESET = b"\x1b[?2026l\x1b[?1049l\x1bc"
 
 class Tui:
     def __init__(
-        self, context: Context, read: Callable[[Screen], Reading], editor_keys: bytes
+        self,
+        context: Context,
+        read: Callable[[Screen], Reading],
+        editor_keys: bytes,
+        shell_sign: str = "!",
     ) -> None:
         self._context, self._relay = context, context.relay
         keymap = Keymap(editor=editor_keys)
@@ -31,7 +35,7 @@ class Tui:
             context.relay, read, context.changed, lambda: self.drafts.observe(), lambda: keymap
         )
         editor = Editor(driver, context.sockets, STEP_SECONDS)
-        self.drafts: Drafts = Drafts(driver, editor, context.report, shell_sign="")
+        self.drafts: Drafts = Drafts(driver, editor, context.report, shell_sign=shell_sign)
         self._closing = False
 
     @property

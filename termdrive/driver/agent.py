@@ -160,7 +160,7 @@ class TerminalAgent(Agent):
             self.ready,
             bool(self.turn.active or reading.generating or self.driving_a_panel or unreported),
             self.driver.composer_state,
-            reading.draft,
+            reading.typed,
             self.model,
             self.effort,
             self.mode,
@@ -321,7 +321,7 @@ class TerminalAgent(Agent):
         draft = self.driver.reading.composer
         is_abridged = isinstance(draft, Draft) and (draft.partial or "[" in draft.text)
         if not is_abridged or self.is_adopted:
-            return self.driver.reading.draft
+            return self.driver.reading.typed
         if not self.driver.reading.dialog:
             self.require_steady()
         async with self.keyboard():
@@ -330,7 +330,7 @@ class TerminalAgent(Agent):
     async def clear(self, draft: str) -> str:
         if not self.driver.reading.dialog:
             self.require_steady()
-        is_the_same = self.driver.reading.draft == draft or await self.read_draft() == draft
+        is_the_same = self.driver.reading.typed == draft or await self.read_draft() == draft
         if not is_the_same or self.terminal.in_use:
             raise TermdriveError("The draft has changed since it was shown, so it was kept.")
         async with self.keyboard():

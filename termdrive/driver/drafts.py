@@ -43,7 +43,7 @@ class Drafts:
         driver = self._driver
         if isinstance(driver.reading.composer, Absent):
             return
-        draft = driver.reading.draft if driver.composer_state == "foreign_draft" else None
+        draft = driver.reading.typed if driver.composer_state == "foreign_draft" else None
         if self.last and not draft:
             submits = (ENTER, b"\x1b[13u", driver.keymap().submit or ENTER)
             if driver.terminal.person.last_key.endswith(submits):
@@ -56,7 +56,7 @@ class Drafts:
 
     async def peek(self) -> str | None:
         """All of it, of which the screen may show a part or a marker."""
-        shown = self._driver.reading.draft
+        shown = self._driver.reading.typed
         return self._unfolded(await self._by_editor(self._editor.peek) or shown or "") or None
 
     async def take(self) -> str:
@@ -66,7 +66,7 @@ class Drafts:
             await driver.watch(
                 lambda r: isinstance(r.composer, Empty) or r.draft == "!", _EMPTYING_SECONDS
             )
-        shown = driver.reading.draft or ""
+        shown = driver.reading.typed or ""
         await delivery.erase(driver)
         return self._unfolded(shown if exact is None else exact, pastes)
 
@@ -139,7 +139,7 @@ class Drafts:
 
 
 def _in_shell(reading: Reading) -> bool:
-    return isinstance(reading.composer, Draft) and reading.composer.in_shell
+    return not isinstance(reading.composer, Absent) and reading.composer.in_shell
 
 
 def _is_of(paste: str, counts: dict[str, str | None]) -> bool:

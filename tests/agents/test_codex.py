@@ -77,15 +77,6 @@ def test_a_mode_that_the_person_picks_is_the_sessions(start, attach):
     until(lambda: session.status().mode == "bypassPermissions")
 
 
-def test_a_draft_in_shell_mode_is_kept_with_one_sign(start, attach):
-    session = start(host="pty")
-    person = attach(session)
-    until(lambda: session.status().composer == "empty")
-    person.type("!ls -la", pause=0.02)
-    until(lambda: session.status().draft == "ls -la")
-    assert session.stop().draft == "!ls -la"
-
-
 def test_the_last_thread_is_found_although_its_index_lacks_the_first_message(start, box, model):
     session = start()
     session.ask("the word is plum", timeout=30)

@@ -44,7 +44,7 @@ _NO_SUCH_METHOD = -32601
 class Codex(ServedAgent):
     def __init__(self, context: Context) -> None:
         super().__init__(context)
-        self.tui = Tui(context, read, CTRL_G)
+        self.tui = Tui(context, read, CTRL_G, shell_sign="")
         self._server = AppServer(context, self._take)
         self._tallier = Tallier(context.report)
         self._thread = ""
