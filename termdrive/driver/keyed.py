@@ -148,7 +148,7 @@ class KeyedAgent(TerminalAgent):
         if self.ready and self.is_at_work():
             if not turn.active:
                 self.look_soon()
-            self.ledger.at_work()
+            self.ledger.at_work(is_drawn=reading.generating or reading.dialog is not None)
             self.quiet_since, self._worked_at = None, now
         elif (self.may_hide_work() and not self.ledger.is_told) or (
             reading.queued and not turn.active

@@ -47,7 +47,7 @@ class Ledger:
         self._queue, self._turn, self._agent = queue, turn, agent
         self._sent: dict[str, _Sent] = {}
         self._story: _Story | None = None
-        self._was_seen = False
+        self._was_seen = self._was_drawn = False
         self.last_prompt = ""
 
     @property
@@ -81,9 +81,11 @@ class Ledger:
             self._accept(sent, text)
             self._turn.apply(PROMPT)
 
-    def at_work(self) -> None:
+    def at_work(self, is_drawn: bool) -> None:
+        """If only its own word says so, a frame that shows this work may be yet to come."""
         self._turn.apply(OUTPUT)
         self._was_seen = True
+        self._was_drawn |= is_drawn
 
     def recognise(self, prompt: Prompt) -> str | None:
         """Accept the message of ours that it is, if any, and return its id."""
@@ -138,7 +140,7 @@ class Ledger:
                     self._queue.apply(sent.id, message.DOUBT, reason=Reason.DROPPED)
             return False
         if self.is_told:
-            patience = _DRAWN_WITHIN if self._story and not self._was_seen else 0
+            patience = _DRAWN_WITHIN if self._story and not self._was_drawn else 0
         if seconds < (patience if self.is_told or self._was_seen else _STALL_SECONDS):
             return False
         self.end_turn(now)
@@ -150,7 +152,7 @@ class Ledger:
             self._story = self._story or _Story()
         if self._story:
             self._close(now)
-        self._was_seen = False
+        self._was_seen = self._was_drawn = False
         self._turn.rest(now)
 
     def _close(self, now: float) -> None:

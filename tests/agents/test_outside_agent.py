@@ -7,6 +7,7 @@ import test_pi
 from test_pi import test_a_recorded_screen_is_read_as_labelled  # noqa: F401
 
 from support import tools
+from termdrive.testing.waiting import throughout
 
 
 class TestPi(test_pi.TestPi):
@@ -17,6 +18,12 @@ class TestPi(test_pi.TestPi):
     @pytest.fixture
     def subject(self):
         return replace(test_pi.SUBJECT, program=tools.pi())
+
+    def test_a_late_frame_of_a_quick_turn_begins_no_other(self, start, rounds):
+        session = start()
+        for n in range(rounds(30, 300)):
+            assert session.ask(f"[[say {n}]]", timeout=30).text == str(n)
+            throughout(lambda: session.status().state == "idle", 0.03)
 
 
 def test_it_is_a_command_and_is_refused_a_limit_that_it_cannot_keep(box, cli):
