@@ -59,8 +59,10 @@ const calls = {
     if (steer) steers.add(text);
     return session.send({ prompt: text, mode: steer ? "immediate" : "enqueue" });
   },
+  // The screen lags, so the runner may ask again when a rejection has already dropped them.
   async mindSteers() {
-    endangered = await waiting();
+    const now = await waiting();
+    endangered = [...endangered.filter((text) => !now.includes(text)), ...now];
   },
   // `abort` would drop a steer that is waiting.
   interrupt: () => rpc.interruptMainTurn({ flushQueued: true }),
