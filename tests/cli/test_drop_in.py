@@ -9,7 +9,7 @@ import pytest
 
 import termdrive
 from support import tools
-from termdrive.testing.person import TERMDRIVE
+from termdrive.testing.person import TERMDRIVE, Person
 from termdrive.testing.waiting import throughout, until
 
 pytestmark = pytest.mark.posix
@@ -81,6 +81,15 @@ def test_a_first_prompt_goes_once_and_continuing_finds_the_session(
     assert [status["name"] for status in cli("ls", "--all", "--json").json] == ["project"]
     said = [entry.text for entry in session.transcript() if entry.role == "user"]
     assert said == model.prompts == ["[[say one]]", "[[say two]]", "[[say three]]"]
+
+
+def test_continuing_finds_the_session_in_a_folder_that_is_not_ascii(box, cli):
+    (folder := box.home / "Zoë's 🎉").mkdir()
+    session = box.start(cwd=folder, host="pty", trust="accept")
+    session.ask("[[say before]]", timeout=30)
+    with Person([*TERMDRIVE, "claude", "--continue"], box.env, cwd=folder) as person:
+        person.sees("say before")
+        assert [status["name"] for status in cli("ls", "--json").json] == [session.name]
 
 
 def test_no_launch_argument_repeats_its_effect(box, model):

@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import unicodedata
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -142,9 +143,12 @@ def _read_json(path: Path) -> Json:
 
 
 def project_name(cwd: str) -> str | None:
-    """Claude's name for a folder, where that is plain. It shortens a long one in its own way."""
+    """Claude's name for a folder, where that is plain. Its versions differ in how they shorten a
+    long one, and in whether they compose accents."""
     path = os.path.realpath(cwd)
-    return re.sub(r"[^a-zA-Z0-9]", "-", path) if path.isascii() and len(path) < 200 else None
+    # JavaScript sees two characters in one that is beyond U+FFFF.
+    name = re.sub(r"[^a-zA-Z0-9]", lambda found: "--" if found[0] > "\uffff" else "-", path)
+    return name if len(name) <= 200 and unicodedata.is_normalized("NFC", path) else None
 
 
 def find_transcript(folder: Path, conversation: str) -> Path | None:
