@@ -83,8 +83,16 @@ def test_a_first_prompt_goes_once_and_continuing_finds_the_session(
     assert said == model.prompts == ["[[say one]]", "[[say two]]", "[[say three]]"]
 
 
-def test_continuing_finds_the_session_in_a_folder_that_is_not_ascii(box, cli):
-    (folder := box.home / "Zoë's 🎉").mkdir()
+@pytest.mark.parametrize(
+    "name",
+    [
+        pytest.param("Zoë's 🎉", id="not ASCII"),
+        pytest.param("long é🎉 " * 11 + "/deep" * 22, id="long"),
+        pytest.param("Zoe\u0308", id="loose accent", marks=pytest.mark.linux),
+    ],
+)
+def test_continuing_finds_the_session_whatever_its_folder_is_called(box, cli, name):
+    (folder := box.home / name).mkdir(parents=True)
     session = box.start(cwd=folder, host="pty", trust="accept")
     session.ask("[[say before]]", timeout=30)
     with Person([*TERMDRIVE, "claude", "--continue"], box.env, cwd=folder) as person:

@@ -3,9 +3,12 @@
 import json
 import os
 import re
+import sys
 import unicodedata
-from collections.abc import Mapping
+from array import array
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
+from functools import reduce
 from pathlib import Path
 
 from termdrive.agents.prelude import direct_to_loopback
@@ -34,6 +37,7 @@ _OWN_CREDENTIALS = (
     "CLAUDE_CODE_USE_BEDROCK",
     "CLAUDE_CODE_USE_VERTEX",
 )
+_LONGEST_NAME = 200
 
 
 def environment(env: Mapping[str, str], spec: Spec) -> dict[str, str]:
@@ -143,12 +147,23 @@ def _read_json(path: Path) -> Json:
 
 
 def project_name(cwd: str) -> str | None:
-    """Claude's name for a folder, where that is plain. Its versions differ in how they shorten a
-    long one, and in whether they compose accents."""
+    """Claude's name for a folder. Only on Linux is it known to leave loose accents as they are."""
     path = os.path.realpath(cwd)
-    # JavaScript sees two characters in one that is beyond U+FFFF.
-    name = re.sub(r"[^a-zA-Z0-9]", lambda found: "--" if found[0] > "\uffff" else "-", path)
-    return name if len(name) <= 200 and unicodedata.is_normalized("NFC", path) else None
+    if sys.platform != "linux" and not unicodedata.is_normalized("NFC", path):
+        return None
+    units = array("H", path.encode("utf-16", "surrogatepass"))[1:]  # As JavaScript counts.
+    name = re.sub(r"[^a-zA-Z0-9]", "-", "".join(map(chr, units)))
+    return name if len(name) <= _LONGEST_NAME else f"{name[:_LONGEST_NAME]}-{_name_hash(units)}"
+
+
+def _name_hash(units: Iterable[int]) -> str:
+    """The size of a signed 32-bit hash, in base 36."""
+    unsigned = reduce(lambda value, unit: (31 * value + unit) % 2**32, units, 0)
+    size, digits = min(unsigned, 2**32 - unsigned), ""
+    while size or not digits:
+        size, digit = divmod(size, 36)
+        digits = "0123456789abcdefghijklmnopqrstuvwxyz"[digit] + digits
+    return digits
 
 
 def find_transcript(folder: Path, conversation: str) -> Path | None:
