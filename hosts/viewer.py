@@ -10,6 +10,7 @@ from collections.abc import AsyncIterator, Callable
 from contextlib import suppress
 
 from termdrive.hosts import pty
+from termdrive.hosts.client import Client
 from termdrive.hosts.console import open_console
 from termdrive.hosts.keys import INPUT_MODES, Input, KeyStream
 
@@ -80,7 +81,7 @@ class _Viewer:
         try:
             self._console.write(_SAVE_TITLE)
             if client:
-                pane = pty.spawn(client, self._console.size, self._show, lambda _: self._done.set())
+                pane = Client(client, self._console.size, self._show, self._done.set)
                 self._send, self._resize = pane.write, pane.resize
             else:
                 self._send = lambda data: writer.write(_LENGTH.pack(len(data)) + data)
@@ -94,7 +95,7 @@ class _Viewer:
             self._console.close(self._farewell())
             writer.close()
             if pane:
-                await self._dismiss(pane)
+                await pane.dismiss()
 
     async def _follow(self, reader: asyncio.StreamReader) -> None:
         with suppress(ConnectionError):
@@ -124,11 +125,3 @@ class _Viewer:
         if not (self._alternate or self._is_at_work or self.left_with):
             leave = b""  # The program has ended, and left the cursor where it belongs.
         return b"\x18" + _KEYBOARD_RESET + leave + _KEYBOARD_RESET + _MODES_RESET + _RESTORE_TITLE
-
-    async def _dismiss(self, pane: pty.Pty) -> None:
-        """End the multiplexer's client, once it has had time to pass on the last keys."""
-        self._done.clear()
-        for number, patience in ((0, 0.05), (signal.SIGTERM, 1.0)):
-            with suppress(ProcessLookupError, TimeoutError):
-                os.kill(pane.pid, number)
-                await asyncio.wait_for(self._done.wait(), patience)
