@@ -5,6 +5,7 @@ import sys
 
 import pytest
 
+from support.processes import command_lines
 from termdrive.testing.waiting import answer, until
 
 pytestmark = pytest.mark.posix
@@ -63,6 +64,6 @@ def test_a_command_that_hangs_or_fails_harms_nothing(box, claude):
     for command in [("no-such-program",), ("false",), *[hangs] * 7]:
         notify_with(box, *command)
         assert claude.ask("[[say fine]]", timeout=10).text == "fine"
-    until(lambda: 0 < sum(process.name() == "sleep" for process in box.processes()) <= 4)
+    until(lambda: 0 < command_lines(box.processes()).count("sleep 600") <= 4)
     assert claude.stop().error is None
     assert box.processes() == []

@@ -9,6 +9,7 @@ import psutil
 import pytest
 
 import termdrive
+from support.processes import command_lines
 from termdrive.testing.person import TERMDRIVE
 from termdrive.testing.waiting import throughout, until
 
@@ -117,7 +118,7 @@ def test_it_works_from_inside_the_users_own_tmux_and_leaves_that_alone(box, term
 def test_secrets_stay_out_of_argv_and_files_are_the_owners_alone(host, box, running):
     box.env["ANTHROPIC_AUTH_TOKEN"] = "s3cret-token"
     box.start(host=host).ask("tab\tted", timeout=30)
-    assert not any("s3cret" in " ".join(process.cmdline()) for process in running())
+    assert not any("s3cret" in line for line in command_lines(running()))
     assert [path.name for path in box.state.iterdir()] == ["state"]
     assert (box.state / "state").stat().st_mode & 0o077 == 0
     assert not any(b"s3cret" in p.read_bytes() for p in box.state.rglob("*") if p.is_file())

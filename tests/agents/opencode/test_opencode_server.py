@@ -11,6 +11,7 @@ import psutil
 import pytest
 
 import termdrive
+from support.processes import command_lines
 from termdrive.testing.waiting import answer, dialog_of, said, until
 
 pytestmark = pytest.mark.parametrize("start", ["opencode-v1", "opencode-v2"], indirect=True)
@@ -35,7 +36,7 @@ def test_sessions_share_a_locked_server_and_see_nothing_of_each_other(start, box
     assert httpx.get(f"{url}/api/session", trust_env=False).status_code == 401
     (file,) = box.state.glob("state/servers/*/password")
     assert file.stat().st_mode & 0o077 == 0
-    assert not any(file.read_text() in " ".join(process.cmdline()) for process in running())
+    assert not any(file.read_text() in line for line in command_lines(running()))
     assert file.read_text() not in file.with_name("server.log").read_text()
     other = start(env=box.env | {"OPENCODE_SERVER_PASSWORD": "mine"})
     assert other.status().pid != pid
@@ -155,7 +156,7 @@ def test_a_profiles_mcp_server_is_this_sessions_alone_and_leaves_with_it(
     other.ask("hello", timeout=60)
     assert tool not in model.requests[-1].tools
     session.stop()
-    until(lambda: not any(script in process.cmdline() for process in running()))
+    until(lambda: not any(script in line for line in command_lines(running())))
 
 
 def test_acp_leaves_no_port_open_without_a_password(start):
