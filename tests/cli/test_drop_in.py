@@ -135,7 +135,8 @@ def test_reopening_keeps_the_limits_and_a_failed_try_leaves_no_trace(box, termin
 def test_a_conversation_of_the_bare_agent_is_picked_or_continued(box, terminal, model, cli):
     bare = terminal(tools.claude(), "[[say before]]")
     bare.sees("● before")
-    until(lambda: any("turn_duration" in f.read_text() for f in box.home.glob("**/*.jsonl")))
+    projects = box.home / ".claude/projects"  # Above it, lock folders vanish during a walk.
+    until(lambda: any(b"turn_duration" in f.read_bytes() for f in projects.glob("*/*.jsonl")))
     bare.type("/exit\r")
     bare.leaves()
     person = terminal(*TERMDRIVE, "claude", "--resume", "--name", "my feature")
