@@ -63,8 +63,8 @@ function blockedInWords({ reason, until, detail }) {
 function factsOf(session) {
   const { state, error, blocked, background, draft, last_outcome } = session.status;
   const resume = () => button("Resume", () => session.act("resume", () => session.post("resume")), "primary");
-  const take = () => button("Edit here", () => session.act("draft", () => takeDraft(session)));
-  const discard = () => button("Discard", () => discardDraft(session));
+  const take = () => button("Edit here", () => session.act("draft", () => takeDraft(session)), "of-draft");
+  const discard = () => button("Discard", () => discardDraft(session), "of-draft");
   const isLive = state !== "exited";
   return [
     !isLive && [error ? `It has exited. ${error}` : "It has been stopped.", Boolean(error), resume],
@@ -82,5 +82,7 @@ export function drawPending(session) {
   const fact = (words, isBad, ...buttons) =>
     element("div", { className: isBad ? "row bad" : "row" }, element("p", { className: "grow" }, words), ...buttons.map((make) => make()));
   keep($("facts"), factsOf(session).map((parts) => [parts[0], [name, parts.length], () => fact(...parts)]));
+  // A tap would be ignored now, though it may be meant for a new draft.
+  for (const one of $("facts").querySelectorAll(".of-draft")) one.disabled = session.isActing("draft");
   keep($("pending"), status.pending.map((one) => [one.id, [name, one], () => pendingRow(session, one)]));
 }
