@@ -40,6 +40,26 @@ def test_a_message_held_behind_a_draft_is_edited_cancelled_and_freed(page, claud
     assert person.leaves() == 0
 
 
+@pytest.mark.parametrize(
+    ("label", "request_path", "sibling"),
+    [("Cancel", "**/messages/*", "Cancel"), ("Edit here", "**/draft", "Discard")],
+)
+def test_a_button_looks_disabled_while_its_tap_would_be_ignored(
+    page, claude, attach, label, request_path, sibling
+):
+    attach(claude).drafts(claude, "check the lo")
+    for text in ("first", "second"):
+        claude.send(text)
+    expect(button(page, "Cancel")).to_have_count(2)
+    unanswered = []
+    page.route(request_path, lambda route: unanswered.append(route))
+    button(page, label).first.click()
+    until(lambda: page.title() and unanswered)  # Playwright calls a handler only within a call.
+    expect(button(page, sibling).last).to_be_disabled()
+    unanswered[0].abort()
+    expect(button(page, sibling).last).to_be_enabled()
+
+
 def test_a_send_over_a_cut_line_loses_no_word_and_goes_once(page, line, model):
     expect(page.locator("#state")).to_have_text("idle")
     line.cut()

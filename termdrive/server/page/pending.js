@@ -8,6 +8,13 @@ import { state } from "./state.js";
 export const editKey = (message) => `edit ${message.id}`;
 const pathTo = ({ name }, { id }) => `${pathOf(name)}/messages/${encodeURIComponent(id)}`;
 
+// `drawPending` shows it as disabled for as long as the session ignores its kind.
+function actionButton(session, kind, label, action, className) {
+  const made = button(label, () => session.act(kind, action), className);
+  made.dataset.acts = kind;
+  return made;
+}
+
 function edit(session, message) {
   const key = editKey(message);
   const text = element("textarea", { rows: 6, value: session.unsent.aside[key] ?? message.text });
@@ -23,14 +30,14 @@ function pendingRow(session, message) {
   const agent = state.setup?.agents[session.status.agent]?.title ?? "the agent";
   const usual = { queued: `queued in ${agent}`, writing: "on its way" };
   // They are of one kind, because the next row moves up under a second tap.
-  const act = (method, tail = "") => () => session.act("pending", () => call(method, pathTo(session, message) + tail));
+  const action = (label, method, tail = "") => actionButton(session, "pending", label, () => call(method, pathTo(session, message) + tail));
   return element(
     "li",
     { className: "row" },
     element("div", { className: "grow" }, element("p", {}, text.slice(0, 300)), faint(sentence(why ?? usual[delivery] ?? delivery))),
-    (delivery === "unknown" || reason === "account") && button("Retry", act("POST", "/retry")),
+    (delivery === "unknown" || reason === "account") && action("Retry", "POST", "/retry"),
     delivery === "held" && button("Edit", () => edit(session, message)),
-    ["held", "unknown"].includes(delivery) && button("Cancel", act("DELETE")),
+    ["held", "unknown"].includes(delivery) && action("Cancel", "DELETE"),
   );
 }
 
@@ -42,12 +49,10 @@ export async function takeDraft(session) {
   await session.post("clear", { draft });
 }
 
-function discardDraft(session) {
-  session.act("draft", async () => {
-    const { draft } = await session.get("draft");
-    const whole = element("p", { className: "plain" }, draft);
-    if (draft) confirmFirst("Discard this draft?", whole, "Discard", () => session.post("clear", { draft }));
-  });
+async function discardDraft(session) {
+  const { draft } = await session.get("draft");
+  const whole = element("p", { className: "plain" }, draft);
+  if (draft) confirmFirst("Discard this draft?", whole, "Discard", () => session.post("clear", { draft }));
 }
 
 function blockedInWords({ reason, until, detail }) {
@@ -62,9 +67,9 @@ function blockedInWords({ reason, until, detail }) {
 
 function factsOf(session) {
   const { state, error, blocked, background, draft, last_outcome } = session.status;
-  const resume = () => button("Resume", () => session.act("resume", () => session.post("resume")), "primary");
-  const take = () => button("Edit here", () => session.act("draft", () => takeDraft(session)), "of-draft");
-  const discard = () => button("Discard", () => discardDraft(session), "of-draft");
+  const resume = () => actionButton(session, "resume", "Resume", () => session.post("resume"), "primary");
+  const take = () => actionButton(session, "draft", "Edit here", () => takeDraft(session));
+  const discard = () => actionButton(session, "draft", "Discard", () => discardDraft(session));
   const isLive = state !== "exited";
   return [
     !isLive && [error ? `It has exited. ${error}` : "It has been stopped.", Boolean(error), resume],
@@ -82,7 +87,6 @@ export function drawPending(session) {
   const fact = (words, isBad, ...buttons) =>
     element("div", { className: isBad ? "row bad" : "row" }, element("p", { className: "grow" }, words), ...buttons.map((make) => make()));
   keep($("facts"), factsOf(session).map((parts) => [parts[0], [name, parts.length], () => fact(...parts)]));
-  // A tap would be ignored now, though it may be meant for a new draft.
-  for (const one of $("facts").querySelectorAll(".of-draft")) one.disabled = session.isActing("draft");
   keep($("pending"), status.pending.map((one) => [one.id, [name, one], () => pendingRow(session, one)]));
+  for (const one of document.querySelectorAll("[data-acts]")) one.ariaDisabled = session.isActing(one.dataset.acts) ? "true" : null;
 }

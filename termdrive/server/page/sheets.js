@@ -3,7 +3,7 @@
 import { button, element, row, say } from "./dom.js";
 import { changed } from "./state.js";
 
-const SECOND_TAP_MS = 400;
+const DOUBLE_TAP_MS = 400;
 
 export function sheet(title, parts, label, action) {
   const failure = element("p", { className: "banner", role: "alert", hidden: true });
@@ -13,7 +13,7 @@ export function sheet(title, parts, label, action) {
   const made = element("dialog", { ariaLabel: title }, form);
   const openedAt = performance.now();
   // The second half of the double tap that opened it must not land on one of its buttons.
-  const isEcho = (event) => event.detail > 1 && performance.now() - openedAt < SECOND_TAP_MS;
+  const isEcho = (event) => event.detail > 1 && performance.now() - openedAt < DOUBLE_TAP_MS;
   made.addEventListener("click", (event) => isEcho(event) && (event.preventDefault(), event.stopPropagation()), true);
   form.onsubmit = async (event) => {
     event.preventDefault();
