@@ -73,21 +73,30 @@ class Answering(Sheet[None]):
         self._be_deaf()
 
     def _be_deaf(self) -> None:
-        self._hears_at, self._options.styles.opacity = now() + READING_SECONDS, 0.5
+        self._hears_at = now() + READING_SECONDS
+        self._draw_readiness()
         self.set_timer(READING_SECONDS + 0.01, self._listen)
 
     def _listen(self) -> None:
-        if not self._hears(now()):
-            return
-        self._options.styles.opacity = 1
-        if self._dialog is None and self.is_active:
+        self._draw_readiness()
+        if self._hears(now()) and self._dialog is None and self.is_active:
             self.dismiss()
+
+    @property
+    def _is_ready(self) -> bool:
+        return self._dialog is not None and not self._is_sending and self._hears(now())
+
+    def _draw_readiness(self) -> None:
+        """In a word too, since a terminal without colours dims nothing."""
+        kind, is_ready = self._dialog.kind if self._dialog else "", self._is_ready
+        sign = " · ready" if is_ready and kind != "other" else ""
+        self._frame.border_title = Content(f"{self._status.name}: {kind}{sign}")
+        self._options.styles.opacity = 1 if is_ready else 0.5
 
     def _show(self, dialog: Dialog | None) -> None:
         self._dialog, self._ticked, self._is_drawn = dialog, set(), False
         self._be_deaf()
         self._note.update("")
-        self._frame.border_title = Content(f"{self._status.name}: {dialog.kind if dialog else ''}")
         self._title.update(drawing.plain(dialog.title if dialog else "It is closed."))
         self._body.update(drawing.body(dialog) if dialog else "")
         self._scroller.scroll_home(animate=False)
@@ -188,8 +197,10 @@ class Answering(Sheet[None]):
                 self._note.update(drawing.plain(glance.without_commands(str(error)), "red"))
             finally:
                 self._is_sending = False
+                self._draw_readiness()
 
         # A key that was on its way when the dialog changed must not answer the new one.
-        if self._dialog and not self._is_sending and self._hears(now()):
+        if self._dialog and self._is_ready:
             self._is_sending = True
+            self._draw_readiness()
             self.app.run_worker(answer(self._dialog.id))

@@ -3,7 +3,6 @@
 import asyncio
 import os
 import signal
-import time
 
 import pytest
 from textual import events
@@ -29,10 +28,10 @@ def ui(terminal):
     return open_it
 
 
-def reads(person, text):
-    """As long as a dialog takes no key."""
+def reads(person, text, kind="permission"):
+    """Until the dialog takes a key."""
     person.sees(text)
-    time.sleep(READING_SECONDS + 0.2)
+    person.sees(f"{kind} · ready")
 
 
 def goes_back(person):
@@ -69,7 +68,7 @@ def test_a_dialog_comes_first_is_seen_whole_and_takes_no_early_key(box, ui):
     assert asking.status().dialog.id == dialog.id
     assert [file.name for file in box.project.iterdir()] == ["a"]
     click(person, "│ 1. Yes  ")
-    reads(person, "[ ] Types")
+    reads(person, "[ ] Types", "question")
     person.type("2")
     person.sees("[x] Types")
     click(person, "Submit")
