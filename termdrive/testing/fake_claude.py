@@ -185,6 +185,7 @@ class FakeClaude:
         going = (task for task in self._subagents if _WAKE_UP.format(task) not in self._waiting)
         tasks = [{"id": task, "type": "subagent"} for task in going]
         await self._call("Stop", last_assistant_message=reply, background_tasks=tasks)
+        self._save("system", subtype="stop_hook_summary")
 
     async def _subagent(self, task: str) -> None:
         await self._pass(_SUBAGENT)

@@ -176,7 +176,7 @@ def test_any_order_keeps_the_promise(rounds):
     [
         (Turn, "obstacle", None, "written into a usage limit"),
         (Turn, "_awaits", lambda turn, id: False, "launched"),
-        (Story, "_has_reply_of", lambda story, stop: False, "in place of 'first"),
+        (Story, "has_reply_of", lambda story, stop: False, "in place of 'first"),
     ],
     ids=["a limit burns the queue", "a subagent is not waited for", "only the last block"],
 )

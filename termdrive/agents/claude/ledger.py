@@ -9,17 +9,15 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from termdrive.agents.claude.prose import Prose, fingerprint
-from termdrive.agents.claude.story import Stop, Story
+from termdrive.agents.claude.story import CLOCK_GRAIN, SAVED_WITHIN, Stop, Story
 from termdrive.agents.claude.transcript import Kind, Line
 from termdrive.core import message
 from termdrive.core.queue import Queue
 from termdrive.core.turn import ENDING, GO_ON, OUTPUT, PROMPT, PROMPTED, STOP, Phase, Turn
 from termdrive.values import Delivery, Outcome, Reason
 
-_CLOCK_GRAIN = 0.002
 _SAME_BATCH = 0.25
 """Prompts that leave Claude's queue together share one turn."""
-_SAVED_WITHIN = 2.0
 _STALLED_SAVE = 10.0
 _QUIET_SECONDS = {
     # A long prompt can keep Claude from drawing the start of its turn.
@@ -57,6 +55,8 @@ class Ledger:
         self._is_saving = True
         self._unsaved_reply = ""
         self.last_prompt = ""
+        self.last_reply_row: str | None = None
+        """The SDK names each block's row before the transcript has it."""
         self.structured_reply: str | None = None
         """It stands for the words of the turn that is ending."""
 
@@ -143,13 +143,14 @@ class Ledger:
         seconds = now - max(since, self._began_at, stop.at if stop else 0)
         if seconds < _QUIET_SECONDS[self._turn.phase]:
             return False
-        patience = _STALLED_SAVE if stop and self._is_saving else _SAVED_WITHIN
+        patience = _STALLED_SAVE if stop and self._is_saving else SAVED_WITHIN
         if seconds >= patience and self._story is None:
             self._is_saving = False  # A setting turns the transcript off.
         if seconds < patience and not self._is_told(stop, seconds):
             if not (stop and self._is_all_in(stop) and lone_reply()):
                 return False
-            self._unsaved_reply = stop.reply.strip()
+            if not (self._story and self._story.has_reply_of(stop)):
+                self._unsaved_reply = stop.reply.strip()
         for sent in self._sent_at(Delivery.ACCEPTED):
             self._take(sent)
             self._story = self._story or Story(now)
@@ -163,7 +164,9 @@ class Ledger:
         # A turn can be over before Claude has saved its prompt, which a crash would then lose.
         if self.unsaved_prompt or len(self._stops) > 1:
             return False
-        return self._story.is_whole(stop, waited) if self._story else not (stop or self.last_prompt)
+        if self._story is None:
+            return not (stop or self.last_prompt)
+        return self._story.is_whole(stop, waited, self.last_reply_row)
 
     def _is_all_in(self, stop: Stop) -> bool:
         plain = stop.outcome is Outcome.COMPLETED and not (stop.tasks or self._turn.background)
@@ -173,9 +176,9 @@ class Ledger:
     def _give_up(self, since: float, now: float) -> None:
         """On what an idle Claude would have taken or saved by now."""
         for sent in self._sent_at(Delivery.QUEUED):
-            if now - max(since, sent.written_at) >= _SAVED_WITHIN:
+            if now - max(since, sent.written_at) >= SAVED_WITHIN:
                 self._queue.apply(sent.id, message.DOUBT, reason=Reason.DROPPED)
-        if now - since >= _SAVED_WITHIN:
+        if now - since >= SAVED_WITHIN:
             self._unsaved_reply = ""
 
     # The transcript
@@ -232,7 +235,7 @@ class Ledger:
         story = self._story
         if story and story.is_silent and abs(line.at - story.at) < _SAME_BATCH:
             return
-        earlier = [stop for stop in self._stops if stop.at <= line.at + _CLOCK_GRAIN]
+        earlier = [stop for stop in self._stops if stop.at <= line.at + CLOCK_GRAIN]
         del self._stops[: len(earlier)]
         if story:
             self._close(next(reversed(earlier), None), line.at)
@@ -273,7 +276,7 @@ class Ledger:
 
     def _match(self, text: str, at: float) -> Sent | None:
         """The last message with these words that was written before them."""
-        fresh = [sent for sent in self._sent.values() if sent.written_at <= at + _CLOCK_GRAIN]
+        fresh = [sent for sent in self._sent.values() if sent.written_at <= at + CLOCK_GRAIN]
         words = fingerprint(text) if fresh else ""
         return min(
             (sent for sent in fresh if sent.fingerprint == words),

@@ -169,6 +169,8 @@ class SdkClaude(ServedAgent):
                 self.turn.retry = retrying(
                     f"{data.get('error_status') or 'No'} answer", delay / 1000
                 )
+            case sdk.AssistantMessage(parent_tool_use_id=None, content=[*_, sdk.TextBlock()]):
+                self._ledger.last_reply_row = message.uuid
             case sdk.ResultMessage():
                 await self._end_turn(message)
 

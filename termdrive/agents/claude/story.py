@@ -7,7 +7,8 @@ from termdrive.core.turn import COMMAND
 from termdrive.values import Background, Blocked, Json, Outcome
 
 _FAILURES = (Kind.ERROR, Kind.REFUSED)
-_FLUSHED_WITHIN = 0.5
+CLOCK_GRAIN = 0.002
+SAVED_WITHIN = 2.0
 
 
 @dataclass(frozen=True)
@@ -38,7 +39,8 @@ class Story:
     """All that the model has said since its last tool, or else the error."""
     blocked: Blocked | None = None
     ended: bool = False
-    _is_complete: bool = field(default=False, init=False)
+    _reply_row: str | None = field(default=None, init=False)
+    _stop_heard_at: float = field(default=0.0, init=False)
     _joint: str | None = field(default=None, init=False)
     """What goes between `text` and the next block. None if that begins a new answer."""
 
@@ -53,7 +55,7 @@ class Story:
                     line.text if self._joint is None else self.text + self._joint + line.text
                 )
                 self.last, self._joint, self.ended = line.kind, "\n\n", False
-                self._is_complete = line.is_complete
+                self._reply_row = line.entry.id if line.entry else None
             case Kind.GO_ON if self._joint is not None:
                 self._joint = ""
             case Kind.NUDGE:
@@ -63,27 +65,37 @@ class Story:
                 self.blocked = line.blocked
             case Kind.INTERRUPT:
                 self.last = line.kind
+            case Kind.STOP_HEARD:
+                self._stop_heard_at = line.at
             case Kind.END:
                 self.ended = True
 
-    def is_whole(self, stop: Stop | None, waited: float) -> bool:
-        """The transcript has caught up with the end of the turn."""
+    def is_whole(self, stop: Stop | None, waited: float, last_row: str | None) -> bool:
+        """The transcript has caught up with the end of the turn.
+
+        `last_row` is that of the last block, where Claude has named it.
+        """
         if self.ended or self.last in (*_FAILURES, Kind.INTERRUPT):
             return True
         if stop is None:  # After a reply, the row of an interrupt may yet come.
             return self.last is not Kind.REPLY
-        # An earlier block may end in the same words as the last.
-        is_last = self._is_complete or waited >= _FLUSHED_WITHIN
-        return stop.outcome is Outcome.COMPLETED and self._has_reply_of(stop) and is_last
+        # An earlier block may end in the same words as the last, and be saved without it. Its
+        # `stop_reason` proves nothing: Claude gives one to every block of a response.
+        is_last = (
+            self._stop_heard_at + CLOCK_GRAIN >= stop.at
+            or (last_row is not None and last_row == self._reply_row)
+            or waited >= SAVED_WITHIN
+        )
+        return stop.outcome is Outcome.COMPLETED and self.has_reply_of(stop) and is_last
 
     def ending(self, stop: Stop | None) -> tuple[Outcome, str]:
         if self.last in _FAILURES:
             return Outcome.FAILED, self.text
         if stop and self.last is not Kind.INTERRUPT:
-            return stop.outcome, self.text if self._has_reply_of(stop) else stop.reply
+            return stop.outcome, self.text if self.has_reply_of(stop) else stop.reply
         return Outcome.COMPLETED if self.last is Kind.REPLY else Outcome.INTERRUPTED, self.text
 
-    def _has_reply_of(self, stop: Stop) -> bool:
+    def has_reply_of(self, stop: Stop) -> bool:
         return self.text.rstrip().endswith(stop.reply.strip())
 
 

@@ -56,6 +56,8 @@ class Kind(Enum):
     TOOL_CALL = auto()
     TOOL_STARTED = auto()
     TOOL_RESULT = auto()
+    STOP_HEARD = auto()
+    """The Stop hooks have run. Every block that was said before them has been saved."""
     END = auto()
     NOTICE = auto()
 
@@ -70,8 +72,6 @@ class Line:
     work: Background | None = None
     blocked: Blocked | None = None
     model: str | None = None
-    is_complete: bool = False
-    """It was saved after its response had ended, and so were the other blocks of that."""
     at: float = 0.0
 
 
@@ -169,8 +169,7 @@ class Transcript(Tail):
                     blocked = blocked_by(row, text, self._at)
                     yield replace(_said(Kind.ERROR, id, "notice", text), blocked=blocked)
                 elif text and model != "<synthetic>":
-                    reply = _said(Kind.REPLY, id, "assistant", text)
-                    yield replace(reply, model=model, is_complete=bool(message.get("stop_reason")))
+                    yield replace(_said(Kind.REPLY, id, "assistant", text), model=model)
                 for block in _blocks(content, "tool_use"):
                     call = Entry.of_tool(block["id"], block["name"], block["input"])
                     self._calls[call.id] = call
@@ -218,6 +217,8 @@ def _said(kind: Kind, id: str, role: str, text: str) -> Line:
 
 def _said_by_claude(row: Json) -> Iterator[Line]:
     match row:
+        case {"subtype": "stop_hook_summary"}:
+            yield Line(Kind.STOP_HEARD)
         case {"subtype": "turn_duration"}:
             yield Line(Kind.END)
         case {"content": str(raw), "uuid": id} if text := _command_text(raw):

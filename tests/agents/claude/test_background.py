@@ -70,11 +70,18 @@ def test_the_reply_is_the_whole_final_answer(start):
     session = start()
     for script, reply in {
         "[[think hm]] [[say a]] [[block]] [[say b]] [[block]] [[say c]]": "a\n\nb\n\nc",
-        "[[wait 0.5]] [[say one]] [[block]] [[say one]]": "one\n\none",
         "[[say unfin]] [[cut]] [[say ished]]": "unfinished",
         "[[say looking]] [[bash echo a]] [[and]] [[bash echo b]] [[say found]]": "found",
     }.items():
         assert session.ask(script, timeout=30).text == reply
+
+
+@both_runtimes
+def test_equal_blocks_are_both_told_wherever_claude_saves_between_them(start, rounds):
+    session, count = start(), rounds(5, 100)
+    for step in range(count):  # Through one period of its saving.
+        script = f"[[wait {0.3 + 0.1 * step / count:.3f}]] [[say one]] [[block]] [[say one]]"
+        assert session.ask(script, timeout=30).text == "one\n\none"
 
 
 def test_a_steer_goes_during_an_mcp_tool(box, model):
