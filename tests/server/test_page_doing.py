@@ -60,6 +60,18 @@ def test_a_button_looks_disabled_while_its_tap_would_be_ignored(
     expect(button(page, sibling).last).to_be_enabled()
 
 
+def test_interrupt_looks_disabled_while_its_tap_would_be_ignored(page, claude, model):
+    claude.send("[[hold]] one")
+    model.wait_for("one")
+    unanswered = []
+    page.route("**/interrupt", lambda route: unanswered.append(route))
+    button(page, "Interrupt").click()
+    until(lambda: page.title() and unanswered)
+    expect(button(page, "Interrupt")).to_be_disabled()
+    unanswered[0].abort()
+    expect(button(page, "Interrupt")).to_be_enabled()
+
+
 def test_a_send_over_a_cut_line_loses_no_word_and_goes_once(page, line, model):
     expect(page.locator("#state")).to_have_text("idle")
     line.cut()
