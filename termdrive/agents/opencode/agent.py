@@ -10,6 +10,7 @@ from termdrive.agents.opencode import arguments, saved
 from termdrive.agents.opencode.archive import DIALECTS
 from termdrive.agents.opencode.client import USER, Client, NotFound, Unreachable
 from termdrive.agents.opencode.dialect import Dialect
+from termdrive.agents.opencode.escort import Escort
 from termdrive.agents.opencode.messages import message_of
 from termdrive.agents.opencode.mirror import Mirror, Sent
 from termdrive.agents.opencode.server import (
@@ -19,12 +20,10 @@ from termdrive.agents.opencode.server import (
 )
 from termdrive.agents.opencode.settings import Settings
 from termdrive.agents.opencode.tallies import Tallier
-from termdrive.agents.opencode.whereabouts import Whereabouts
 from termdrive.agents.protocol import Chore, Context
 from termdrive.agents.served import ANSWER_SECONDS, COMPACTED, ServedAgent, compacted
 from termdrive.agents.tui import Tui
 from termdrive.core.message import ACCEPTED, REFUSE, WRITING
-from termdrive.driver.guard import NotNow
 from termdrive.errors import TermdriveError
 from termdrive.memory import Memory
 from termdrive.recognizers.opencode import read
@@ -57,13 +56,10 @@ class OpenCode(ServedAgent):
         self._listening = asyncio.Event()
         self._new_conversation = False
         self._commands_running = 0
-        self._whereabouts = Whereabouts(self.tui)
-        self._before_home: str | None = None
-        """While the TUI is at its home screen: the conversation that it left."""
-        self._switching = asyncio.Lock()
+        self._escort = Escort(self, self.tui, self._mirror, self._settings)
 
     @property
-    def _api(self) -> Dialect:
+    def api(self) -> Dialect:
         assert self._connection
         return self._connection
 
@@ -78,11 +74,11 @@ class OpenCode(ServedAgent):
         await self._open_conversation()
         self.report.vital(self._listen())
         await self._listening.wait()
-        await self._settings.refresh(self._api)
-        await self._settings.launch(self._api)
+        await self._settings.refresh(self.api)
+        await self._settings.launch(self.api)
         await self._add_mcp_servers()
         if seed := self.context.memory.seed:
-            await self._api.add_context(seed, self._settings.chosen)
+            await self.api.add_context(seed, self._settings.chosen)
             self.report.remember(seed=None)
         await self._recover(in_doubt)
         self.report.vital(self._follow())
@@ -91,7 +87,7 @@ class OpenCode(ServedAgent):
             # A prompt of the last run is at work, and the TUI takes its settings from that.
             self._settings.untold &= self.obstacle() is None
             await self.open_tui()
-            self.report.vital(self._follow_person())
+            self.report.vital(self._escort.follow())
         self._new_conversation = False
 
     async def _connect(self) -> None:
@@ -113,7 +109,7 @@ class OpenCode(ServedAgent):
         self.pid = address.process[0] if address.process else None
 
     async def _open_conversation(self) -> None:
-        api = self._api
+        api = self.api
         await saved.take_in(self.context, api.number)
         memory = self.context.memory
         if memory.conversation:
@@ -128,7 +124,7 @@ class OpenCode(ServedAgent):
             self.report.remember(server=str(self._server.folder), folder=self.spec.cwd)
 
     async def _fork(self, source: Memory, last: str, exact: bool) -> None:
-        api = self._api
+        api = self.api
         parent = type(api)(api.client, source.conversation or "")
         home = await parent.info(parent.session)
         if not os.path.samefile(home.get("location", home)["directory"], self.spec.cwd):
@@ -145,14 +141,14 @@ class OpenCode(ServedAgent):
     async def _add_mcp_servers(self) -> None:
         for name, server in self.context.mcp_servers.items():
             try:
-                await self._api.add_mcp(self._settings.mcp_prefix + name, server)
+                await self.api.add_mcp(self._settings.mcp_prefix + name, server)
             except TermdriveError as error:
                 raise TermdriveError(f"The MCP server {name} did not start: {error}") from None
 
     async def _recover(self, in_doubt: list[Receipt]) -> None:
         for message in in_doubt:
-            self._mirror.expect(self._api, message, of_last_run=True)
-        await self._read()
+            self._mirror.expect(self.api, message, of_last_run=True)
+        await self.read()
 
     def is_tracking(self, id: str) -> bool:
         return any(sent.id == id for sent in self._mirror.sent.values())
@@ -176,7 +172,7 @@ class OpenCode(ServedAgent):
         elif api.session:
             if self.busy:
                 await api.interrupt()
-            await self._read()
+            await self.read()
             await self._tallier.sync()
 
     # Following
@@ -184,7 +180,7 @@ class OpenCode(ServedAgent):
     async def _listen(self) -> None:
         while True:
             try:
-                async for event in self._api.client.events(f"{self._api.root}/event"):
+                async for event in self.api.client.events(f"{self.api.root}/event"):
                     await self._take(
                         event["type"], event.get("data") or event.get("properties") or {}
                     )
@@ -195,27 +191,27 @@ class OpenCode(ServedAgent):
 
     async def _take(self, type: str, data: Json) -> None:
         if type == "server.connected" and self._listening.is_set():
-            await self._settings.refresh(self._api)
-            await self._read()
+            await self._settings.refresh(self.api)
+            await self.read()
             self.connected = True
         elif type in _CATALOG_EVENTS:
-            await self._settings.refresh(self._api)
+            await self._settings.refresh(self.api)
         else:
-            await self._mirror.notice(self._api, type, data)
-            if (session := data.get("sessionID")) and session != self._api.session:
-                self._whereabouts.stir(session)
+            await self._mirror.notice(self.api, type, data)
+            if (session := data.get("sessionID")) and session != self.api.session:
+                self._escort.whereabouts.stir(session)
         self._listening.set()
         if not type.endswith(".delta"):
             self.changed.notify()
 
     async def _reconnect(self) -> bool:
-        self.connected, before = False, self._api.client.address
+        self.connected, before = False, self.api.client.address
         self.changed.notify()
         for seconds in _RECONNECT_SECONDS:
             await asyncio.sleep(seconds)
             with suppress(TermdriveError):
                 await self._connect()
-                now = self._api.client.address
+                now = self.api.client.address
                 if now.process != before.process:
                     self.report.notice("OpenCode's server died, and was restarted.")
                     await self._add_mcp_servers()
@@ -235,76 +231,27 @@ class OpenCode(ServedAgent):
                     await self._mirror.stale.wait()
             await self.changed.until(lambda: self.connected, None)
             try:
-                await self._read()
+                await self.read()
                 failed = False
             except TermdriveError as error:
                 log.warning("%s", error)
                 failed = True
 
-    async def _follow_person(self) -> None:
-        """`/new` shows the home screen, and begins a conversation only with the first prompt."""
-        where = self._whereabouts
-        while True:
-            await self.changed.wait(_RECHECK_SECONDS if self._before_home else None)
-            with suppress(TermdriveError):  # The server is away. The screen will still say so.
-                if not self.connected:
-                    continue
-                if session := await where.prompted_in(self._api):
-                    await self._switch(session)
-                elif where.is_home and not self._before_home:
-                    left = self._api.session
-                    await self._switch(None)
-                    self._before_home = left
-                elif where.is_home is False and self._before_home and not where.has_just_prompted:
-                    await self._switch(self._before_home)
-
-    async def _switch(self, session: str | None) -> None:
-        """To that conversation or a new one, once the turns of our messages are over."""
-        async with self._switching:
-            await self.changed.until(lambda: not self.busy, None)
-            await self._read()
-            left, api, was_unused = self._api.session, self._api, bool(self._before_home)
-            session = session or await api.create(self.spec.title)
-            async with self._mirror.reading:
-                api.session, self._before_home = session, None
-                self.report.switch(left, session)
-                self.report.remember(conversation=session, inherited=None, settled=None)
-                self._mirror.start_over()
-            await self._settings.enter(api)
-            await self._read()
-            if was_unused:
-                await type(api)(api.client, left).delete()
-        self.changed.notify()
-
     def obstacle(self, steering: bool = False) -> Reason | None:
-        is_leaving = self._switching.locked() or (
-            self._whereabouts.is_home and not self._before_home
-        )
-        return super().obstacle(steering) or (Reason.BUSY if is_leaving else None)
+        return super().obstacle(steering) or (Reason.BUSY if self._escort.is_leaving else None)
 
     def chore(self) -> Chore | None:
-        async def show_conversation() -> None:
-            assert self.tui
-            if self.context.relay.in_use or self._whereabouts.has_just_prompted:
-                raise NotNow(Reason.TYPING)
-            self._before_home = None
-            if self.tui.is_open:
-                self._whereabouts.reset()
-                await self.tui.close()
-                await self.open_tui()
+        return self._escort.chore()
 
-        is_due = self._before_home and self.queue.next() and not self._switching.locked()
-        return show_conversation if is_due else None
-
-    async def _read(self) -> None:
-        await self._mirror.read(self._api)
+    async def read(self) -> None:
+        await self._mirror.read(self.api)
         listed = {request.id: request for request in self._mirror.requests}
         for id in self.requests.keys() - listed.keys():
             self.withdraw(id)
         for request in listed.values():
             self.ask(request)
         self.changed.notify()
-        await self._settings.observe(self._api)
+        await self._settings.observe(self.api)
         self._show_settings()
 
     def _show_settings(self) -> None:
@@ -314,7 +261,7 @@ class OpenCode(ServedAgent):
 
     async def sync(self) -> None:
         if self.connected:
-            await self._read()
+            await self.read()
         await self._tallier.sync()
 
     # Acting
@@ -322,11 +269,11 @@ class OpenCode(ServedAgent):
     async def deliver(self, message: Receipt) -> None:
         mirror, deadline = self._mirror, time.monotonic() + 2 * ANSWER_SECONDS
         if self.is_tracking(message.id):  # A retry, and the first try may have arrived after all.
-            await self._read()
+            await self.read()
             if self.queue.state_of(message.id) is not WRITING:
                 return
             mirror.sent = {id: sent for id, sent in mirror.sent.items() if sent.id != message.id}
-        id, sent = mirror.expect(self._api, message)
+        id, sent = mirror.expect(self.api, message)
         # V2 would answer a fork's seed by itself before it took a queued prompt.
         steer = message.when is When.STEER or not self.context.memory.settled
         while mirror.state_of(sent) is WRITING and time.monotonic() < deadline:
@@ -338,7 +285,7 @@ class OpenCode(ServedAgent):
 
     async def _post(self, id: str, sent: Sent, steer: bool, deadline: float) -> None:
         """Return once there is evidence, or once it is time to post again under the same id."""
-        api, patience = self._api, deadline - time.monotonic()
+        api, patience = self.api, deadline - time.monotonic()
         try:
             await api.prompt(id, sent.text, steer, self._settings.chosen)
         except Unreachable as error:
@@ -348,7 +295,7 @@ class OpenCode(ServedAgent):
         self._mirror.stale.set()
 
         def decided() -> bool:
-            reconnected = self.connected and self._api is not api
+            reconnected = self.connected and self.api is not api
             return self._mirror.state_of(sent) is not WRITING or reconnected
 
         await self.changed.until(decided, patience)
@@ -359,8 +306,8 @@ class OpenCode(ServedAgent):
         mirror = self._mirror
         cut = [id for id, sent in mirror.sent.items() if mirror.state_of(sent) is ACCEPTED]
         await self.changed.until(lambda: self.turn.active or not self.busy, ANSWER_SECONDS)
-        await self._api.interrupt()
-        await self._read()
+        await self.api.interrupt()
+        await self.read()
         await self.changed.until(lambda: not mirror.sent.keys() & cut, ANSWER_SECONDS)
         return True
 
@@ -370,20 +317,20 @@ class OpenCode(ServedAgent):
         except NotFound:
             raise TermdriveError("The dialog closed first, so nothing was answered.") from None
         finally:
-            await self._read()
+            await self.read()
 
     async def control(self, name: str, value: str, force: bool = False) -> Control:
-        result = await self._settings.change(self._api, name, value)
+        result = await self._settings.change(self.api, name, value)
         self._show_settings()
         return result
 
     async def models(self) -> list[Model]:
-        await self._settings.refresh(self._api)
+        await self._settings.refresh(self.api)
         return self._settings.models
 
     async def command(self, name: str, arguments: str) -> str:
         self.require_idle()
-        await self._settings.refresh(self._api)
+        await self._settings.refresh(self.api)
         if name not in (known := self._settings.catalog.commands):
             raise TermdriveError(f"OpenCode has no command /{name}; it has: {', '.join(known)}.")
         self._commands_running += 1
@@ -393,28 +340,28 @@ class OpenCode(ServedAgent):
     async def _run_command(self, name: str, arguments: str) -> None:
         """V1 answers only when the turn is over, which may need a dialog answered first."""
         try:
-            await self._api.command(name, arguments, self._settings.chosen)
-            await self._read()
+            await self.api.command(name, arguments, self._settings.chosen)
+            await self.read()
         finally:
             self._commands_running -= 1
             self.changed.notify()
 
     async def compact(self) -> str:
         self.require_idle()
-        await self._api.compact(self._settings.effective)
-        await self._read()
-        since, _ = await self._api.history(lambda said: said.role == "user")
+        await self.api.compact(self._settings.effective)
+        await self.read()
+        since, _ = await self.api.history(lambda said: said.role == "user")
         done = any(entry.text == COMPACTED for said in since for entry in said.entries)
         return compacted(Outcome.COMPLETED if done else Outcome.FAILED, "")
 
     async def tui_command(self) -> tuple[list[str], dict[str, str]]:
         if self._settings.untold and not (self.tui and self.tui.is_open):
             self.require_idle()
-            await self._api.select(self._settings.chosen)
+            await self.api.select(self._settings.chosen)
             self._settings.untold = False
         argv = [
             self.context.program,
-            *self._api.tui_arguments(),
+            *self.api.tui_arguments(),
             *arguments.lasting(self.spec.args),
         ]
-        return argv, self._api.client.address.variables
+        return argv, self.api.client.address.variables
