@@ -54,7 +54,6 @@ export function drawComposer(session) {
   $("queue").disabled = status.state === "exited";
   $("steer").hidden = !(isAtWork && session.can("steer"));
   $("interrupt").hidden = !isAtWork;
-  $("interrupt").ariaDisabled = session.isActing("interrupt") ? "true" : null;
   $("composer").ariaBusy = session.isActing("send") ? "true" : null;
   $("composer").classList.toggle("empty", !unsent.text);
 }
